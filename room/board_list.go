@@ -132,7 +132,7 @@ func (t *tx) changedSince(seq int64) map[int64]bool {
 	changed := map[int64]bool{}
 	t.raw.RoutesSince(seq, func(routes string) {
 		for route := range strings.FieldsSeq(routes) {
-			if number, isThread := strings.CutPrefix(route, "#"); isThread {
+			if number, isThread := strings.CutPrefix(route, rules.ThreadRoutes); isThread {
 				n, _ := strconv.ParseInt(number, 10, 64) // a damaged one names no need
 				changed[n] = true
 			}

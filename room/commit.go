@@ -16,12 +16,21 @@ import (
 
 // view runs fn on one state of the room, after any sweep that is due.
 func (r *Room) view(ctx context.Context, fn func(*tx) error) error {
+	return r.read(ctx, (*store.DB).View, fn)
+}
+
+// peek is view for a function that only looks up documents, and may run twice.
+func (r *Room) peek(ctx context.Context, fn func(*tx) error) error {
+	return r.read(ctx, (*store.DB).Peek, fn)
+}
+
+func (r *Room) read(ctx context.Context, run func(*store.DB, context.Context, func(*store.Tx) error) error, fn func(*tx) error) error {
 	db, err := r.database(ctx, false)
 	if err != nil {
 		return explain(err)
 	}
 	look := func(swept bool) error {
-		return db.Run(ctx, store.ReadOnly, func(raw *store.Tx) error {
+		return run(db, ctx, func(raw *store.Tx) error {
 			t := r.begin(raw)
 			switch {
 			case raw.Err() != nil:

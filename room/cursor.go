@@ -26,7 +26,6 @@ type reading struct {
 	shown  cursor
 	saved  cursor
 	passed int64 // the last post that a page showed
-	box    *inbox
 }
 
 // An inbox holds the first unread posts of a seat. Keeping it between calls
@@ -89,11 +88,11 @@ func (c *Caller) cursor(t *tx) cursor {
 func (c *Caller) inbox(t *tx, me *Seat) *inbox {
 	after, routes := c.cursor(t).position(), me.Audiences()
 	box := inbox{routes: routes, struck: t.head.Tally.Struck}
-	c.mu.Lock()
-	if kept := c.reading.box; kept != nil && kept.after <= after && kept.scanned <= t.seq && kept.struck == box.struck && slices.Equal(kept.routes, routes) {
+	c.room.mu.Lock()
+	if kept := c.room.inboxes[c.handle]; kept != nil && kept.after <= after && kept.scanned <= t.seq && kept.struck == box.struck && slices.Equal(kept.routes, routes) {
 		box = *kept
 	}
-	c.mu.Unlock()
+	c.room.mu.Unlock()
 	box.after = after
 	box.unread, box.scanned = t.refill(box.unread, box.scanned, &box, me, rules.Quiet, MaxUnread)
 	box.panics, box.panicked = t.refill(box.panics, box.panicked, &box, me, rules.Loud, maxPanics)
@@ -142,9 +141,15 @@ func (c *Caller) keep(box *inbox) {
 	if box == nil {
 		return
 	}
+	r := c.room
+	r.mu.Lock()
+	if len(r.inboxes) > 2*rules.MaxSeats {
+		clear(r.inboxes)
+	}
+	r.inboxes[c.handle] = box
+	r.mu.Unlock()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.reading.box = box
 	if shown := &c.reading.shown; len(box.unread) == 0 && shown.position() == box.after {
 		shown.Clear = box.scanned
 	}

@@ -65,11 +65,10 @@ func (t *tx) ledger(l *Ledger, req LedgerRequest) error {
 		t.markGone(&l.Table)
 		return nil
 	case req.Holder != "" || req.Tag != "" || req.Query != "" || req.State == stateAging:
-		candidates, err := t.candidates(req, skip+size+1)
-		if err != nil {
+		var err error
+		if l.Needs, err = t.sift(req, skip, size+1); err != nil {
 			return err
 		}
-		l.Needs = t.filter(candidates, req, skip, size+1)
 	case req.State == "":
 		t.overview(l, size)
 		return nil
@@ -138,107 +137,16 @@ func (t *tx) aging(limit int) []int64 {
 	return t.db().Untouched(rules.LaneDone, int64(t.now.Add(-time.Duration(t.settings().Aging))), limit)
 }
 
-// candidates returns the shortest list at hand that holds every need which a filter matches.
-func (t *tx) candidates(req LedgerRequest, want int) (iter.Seq[*Need], error) {
-	lo, hi := lanesOf(req.State)
-	switch {
-	case req.Query != "":
-		return t.searchNeeds(req.Query)
-	case req.Tag != "":
-		return func(yield func(*Need) bool) {
-			if lo >= rules.LaneDone || t.eachLinked(rules.LinkTag(req.Tag, true), yield) {
-				_ = hi <= rules.LaneDone || t.eachLinked(rules.LinkTag(req.Tag, false), yield)
-			}
-		}, nil
-	case req.Holder == "":
-		return t.each(t.aging(want)), nil
-	}
-	return t.needsOf(req.Holder, hi > rules.LaneDone), nil
-}
-
-// needsOf yields what a seat or a byline may hold and then, newest first, what it has finished.
-func (t *tx) needsOf(name string, finished bool) iter.Seq[*Need] {
+// each yields the needs with these numbers, which it reads a page at a time.
+func (t *tx) each(numbers []int64) iter.Seq[*Need] {
 	return func(yield func(*Need) bool) {
-		seen := map[int64]bool{} // the board can reopen a need, which is then done twice
-		ends := func(n *Need) bool {
-			if n == nil || seen[n.N] {
-				return false
-			}
-			seen[n.N] = true
-			return !yield(n)
-		}
-		// An agent's seat lists its own claims. What is held for a byline is among all the held needs.
-		lo, hi := rules.LanePaused, rules.LaneStuck
-		if seat := t.Seat(name); seat != nil && !seat.Person() && name != rules.Board {
-			if lo, hi = rules.InReview.Lanes(); slices.ContainsFunc(slices.Collect(t.each(seat.Holds)), ends) {
-				return
-			}
-		}
-		for skip, step, more := 0, 64, true; more; skip, step = skip+step, min(step*4, cachedNeeds) {
-			needs := t.needsIn(lo, hi, skip, step)
-			if more = len(needs) == step; slices.ContainsFunc(needs, ends) {
-				return
-			}
-		}
-		for skip, step := 0, 32; finished; skip, step = skip+step, step*4 {
-			seqs := t.db().Newest(rules.DoneRoute(name), skip, step)
-			finished = len(seqs) == step && t.raw.Err() == nil
-			for _, seq := range seqs {
-				if row, _ := t.raw.Entry(seq); ends(t.Need(row.Thread)) {
+		for page := range slices.Chunk(numbers, LedgerPage+1) {
+			t.fetchNeeds(page)
+			for _, number := range page {
+				if n := t.Need(number); n != nil && !yield(n) {
 					return
 				}
 			}
 		}
 	}
-}
-
-// each yields the needs with these numbers.
-func (t *tx) each(numbers []int64) iter.Seq[*Need] {
-	return func(yield func(*Need) bool) {
-		for _, number := range numbers {
-			if n := t.Need(number); n != nil && !yield(n) {
-				return
-			}
-		}
-	}
-}
-
-// eachLinked yields the needs under a key, and reports whether it came to their end.
-func (t *tx) eachLinked(key string, yield func(*Need) bool) bool {
-	const step = 64
-	for after := int64(0); ; {
-		numbers := t.db().Linked(key, after, step)
-		for n := range t.each(numbers) {
-			if !yield(n) {
-				return false
-			}
-		}
-		if len(numbers) < step {
-			return true
-		}
-		after = numbers[step-1]
-	}
-}
-
-// filter returns a stretch of the candidates that match. A search covers finished needs too.
-func (t *tx) filter(candidates iter.Seq[*Need], req LedgerRequest, skip, limit int) (found []*Need) {
-	if req.Query != "" && req.State == "" {
-		req.State = stateAll
-	}
-	lo, hi := lanesOf(req.State)
-	for n := range candidates {
-		switch lane := n.Lane(); {
-		case lane < lo || lane >= hi:
-		case req.State == stateAging && !n.Aging(t.now, t.settings().Aging):
-		case req.Holder != "" && n.Holder != req.Holder && (!n.Proxy || rules.Name(n.Assignee) != req.Holder):
-		case req.Tag != "" && !slices.ContainsFunc(n.Tags, func(tag string) bool { return strings.EqualFold(tag, req.Tag) }):
-		case skip > 0:
-			skip--
-		default:
-			if found = append(found, n); len(found) == limit {
-				return found
-			}
-		}
-	}
-	return found
 }

@@ -94,6 +94,8 @@ type Guest struct {
 	seen  glance
 
 	began   Time
+	pages   []string             // the names of its kept pages
+	sending bool                 // one of them may be on its way
 	resumed map[*Caller]Bookmark // where the kept pages put each seat
 }
 
@@ -109,8 +111,23 @@ var ErrNoConnection = rules.Refuse(rules.Unseated, "You have no seat in this roo
 
 // Admit checks a credential, and restores its connection as the last request left it on any server.
 func (r *Room) Admit(ctx context.Context, credential string, visit Visit) (*Guest, error) {
+	return r.admit(ctx, credential, visit, func(g *Guest, t *tx) {
+		for _, caller := range g.conn.callers {
+			if mark, ok := visit.Bookmarks[caller.handle]; ok {
+				caller.openAt(t, mark)
+			}
+		}
+	})
+}
+
+// AdmitHost is [Room.Admit] for a host that keeps no bookmarks. Call [Guest.ResumePages] before a tool runs.
+func (r *Room) AdmitHost(ctx context.Context, bearer string) (*Guest, error) {
+	return r.admit(ctx, bearer, Visit{}, (*Guest).resumePages)
+}
+
+func (r *Room) admit(ctx context.Context, credential string, visit Visit, resume func(*Guest, *tx)) (*Guest, error) {
 	var g *Guest
-	err := r.view(ctx, func(t *tx) error {
+	err := r.peek(ctx, func(t *tx) error {
 		g = r.guest(visit)
 		switch {
 		case strings.HasPrefix(credential, connectionPrefix):
@@ -124,11 +141,7 @@ func (r *Room) Admit(ctx context.Context, credential string, visit Visit) (*Gues
 				return err
 			}
 		}
-		for _, caller := range g.conn.callers {
-			if mark, ok := visit.Bookmarks[caller.handle]; ok {
-				caller.openAt(t, mark)
-			}
-		}
+		resume(g, t)
 		return nil
 	})
 	if errors.Is(err, ErrNoRoom) {

@@ -81,36 +81,38 @@ func callName(id string) string { return seats.Hash(id)[:16] }
 // ResumePages has a bearer token's seats read on from the pages that were sent
 // to them, which their calls then confirm. With again they read those pages once more.
 func (g *Guest) ResumePages(ctx context.Context, again bool) error {
-	r, prefix := g.conn.room, g.seat.Handle+" "
-	var names []string
-	for pause, waited := time.Millisecond, time.Duration(0); ; pause *= 2 {
-		sending := false
-		err := r.view(ctx, func(t *tx) error {
-			g.began, names = t.now, nil
-			for _, doc := range t.raw.Asides(asidePage, prefix, int64(t.now)) {
-				page, c := decode[keptPage](t, doc.Doc), g.conn.holding(doc.Name[len(prefix):])
-				if c == nil || page.Session != c.sessionID() {
-					continue
-				}
-				if names = append(names, doc.Name); !again {
-					sending = sending || !page.Sent && t.now.Sub(page.Kept).Abs() < sendingTime
-					g.resumePage(t, c, page)
-				}
-			}
-			return nil
-		})
-		if err == nil && again && len(names) > 0 {
-			return r.jot(ctx, func(t *tx) {
-				for _, name := range names {
-					t.raw.DropAside(asidePage, name)
-				}
-			})
+	r := g.conn.room
+	if again && len(g.pages) > 0 {
+		for c := range g.resumed {
+			c.reading = reading{}
 		}
-		if err != nil || !sending || waited > sendingTime {
+		clear(g.resumed)
+		return r.jot(ctx, func(t *tx) {
+			for _, name := range g.pages {
+				t.raw.DropAside(asidePage, name)
+			}
+		})
+	}
+	for pause := time.Millisecond; g.sending && pause < 2*sendingTime; pause *= 2 {
+		time.Sleep(pause)
+		if err := r.peek(ctx, func(t *tx) error { g.resumePages(t); return nil }); err != nil {
 			return err
 		}
-		time.Sleep(pause)
-		waited += pause
+	}
+	return nil
+}
+
+func (g *Guest) pageName(c *Caller) string { return g.seat.Handle + " " + c.handle }
+
+func (g *Guest) resumePages(t *tx) {
+	g.began, g.pages, g.sending = t.now, nil, false
+	for _, c := range g.conn.held() {
+		page := aside[keptPage](t, asidePage, g.pageName(c))
+		if page != nil && page.Session == c.sessionID() {
+			g.pages = append(g.pages, g.pageName(c))
+			g.sending = g.sending || !page.Sent && t.now.Sub(page.Kept).Abs() < sendingTime
+			g.resumePage(t, c, page)
+		}
 	}
 }
 
@@ -133,7 +135,7 @@ func (g *Guest) KeepPages(ctx context.Context, call string) (sent func()) {
 	for _, c := range g.conn.held() {
 		if mark, before := c.Bookmark(), g.resumed[c]; mark.Read > max(before.Read, c.reading.saved.Read) {
 			page := &keptPage{Bookmark: mark, Before: before, Session: c.sessionID(), Call: callName(call), Asked: g.began, Sent: mark.Passed == before.Passed}
-			pages[g.seat.Handle+" "+c.handle], shown = page, shown || !page.Sent
+			pages[g.pageName(c)], shown = page, shown || !page.Sent
 		}
 	}
 	r := g.conn.room

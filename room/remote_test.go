@@ -189,7 +189,8 @@ func TestAKeptPageIsConfirmedOnlyIfItWasSent(t *testing.T) {
 	suite(t, func(t *testing.T, d *desk) {
 		ctx, token := t.Context(), d.tokenFor("api")
 		read := func(call string, again, send bool) int {
-			g, c := d.visit(token, Visit{})
+			g := must(d.AdmitHost(ctx, token))(t)
+			c := must(must(g.Conn(ctx))(t).As(ctx, ""))(t)
 			must(0, g.ResumePages(ctx, again))(t)
 			n := len(d.read(c))
 			if sent := g.KeepPages(ctx, call); sent != nil && send {

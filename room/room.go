@@ -54,7 +54,12 @@ type Room struct {
 	sealer  *seats.Sealer
 	keys    map[string]ed25519.PrivateKey // by public key
 	charter cachedCharter
+	inboxes map[string]*inbox // by handle
 
+	decoded struct {
+		needs memo[int64, Need]
+		seats memo[string, Seat]
+	}
 	writers writeQueue
 	jots    jotQueue
 	watch   watch
@@ -86,7 +91,7 @@ func ExpandHome(path string) string {
 // Open finds a room. It makes nothing: a room is made by its first seating or
 // write, and until then looks return [ErrNoRoom].
 func Open(opts Options) (r *Room, err error) {
-	r = &Room{home: ExpandHome(opts.Home), clock: opts.Now, keys: map[string]ed25519.PrivateKey{}}
+	r = &Room{home: ExpandHome(opts.Home), clock: opts.Now, keys: map[string]ed25519.PrivateKey{}, inboxes: map[string]*inbox{}}
 	if r.clock == nil {
 		r.clock = time.Now
 	}

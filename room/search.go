@@ -1,10 +1,13 @@
 package room
 
 import (
+	"bytes"
 	"context"
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
 
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -50,11 +53,18 @@ func (r *Room) Search(ctx context.Context, req SearchRequest) (*Found, error) {
 		if req.Before <= 0 || req.Before > t.seq {
 			req.Before = t.seq + 1
 		}
-		for thread, e := range t.search(query, req.Before, func(int64) bool { return true }) {
-			if f.More = len(f.Hits) == req.Limit; f.More {
-				break
+		for rows := range t.candidates(query, req.Before, false) {
+			t.fetchThreads(rows)
+			for _, row := range rows {
+				if !t.matches(query, row) {
+					continue
+				}
+				if f.More = len(f.Hits) == req.Limit; f.More {
+					return nil
+				}
+				e := t.decodeEntry(row)
+				f.Hits = append(f.Hits, Hit{Post: t.show(e), Need: t.Need(row.Thread), Excerpt: excerpt(e, query)})
 			}
-			f.Hits = append(f.Hits, Hit{Post: t.show(e), Need: t.Need(thread), Excerpt: excerpt(e, query)})
 		}
 		return nil
 	}))
@@ -67,87 +77,147 @@ func parseQuery(query string) (terms.Query, error) {
 	return terms.Parse(query), nil
 }
 
-// searchNeeds yields the needs with a matching post in their threads, the newest match first.
-func (t *tx) searchNeeds(text string) (iter.Seq[*Need], error) {
-	query, err := parseQuery(text)
+// threadsOf yields, once each, the needs in whose threads some of the candidates match.
+func (t *tx) threadsOf(query terms.Query, candidates iter.Seq[[]store.Entry]) iter.Seq[*Need] {
 	return func(yield func(*Need) bool) {
 		seen := map[int64]bool{0: true}
-		for thread := range t.search(query, t.seq+1, func(thread int64) bool { return !seen[thread] }) {
-			if seen[thread] = true; !yield(t.Need(thread)) {
-				return
-			}
-		}
-	}, err
-}
-
-// search yields the matching entries before a seq, newest first, with their threads.
-func (t *tx) search(query terms.Query, before int64, wanted func(thread int64) bool) iter.Seq2[int64, *record.Entry] {
-	return func(yield func(int64, *record.Entry) bool) {
-		for row := range t.searchRows(query, before) {
-			if !wanted(row.Thread) {
-				continue
-			}
-			e, folded := t.searchable(row)
-			if query.Matches(folded) && !t.struck(row.Seq) && !yield(row.Thread, e) {
-				return
+		for rows := range candidates {
+			t.fetchThreads(rows)
+			for _, row := range rows {
+				if seen[row.Thread] || !t.matches(query, row) {
+					continue
+				}
+				seen[row.Thread] = true
+				if n := t.Need(row.Thread); n != nil && !yield(n) {
+					return
+				}
 			}
 		}
 	}
 }
 
-// searchRows yields, newest first, the entries that may match. Those that the
-// index has yet to reach are read one by one, so a search misses nothing and never waits for a write.
-func (t *tx) searchRows(query terms.Query, before int64) iter.Seq[store.Entry] {
-	return func(yield func(store.Entry) bool) {
+func (t *tx) matches(query terms.Query, row store.Entry) bool {
+	return query.Matches(t.folded(row)) && !t.struck(row.Seq)
+}
+
+func (t *tx) fetchThreads(rows []store.Entry) {
+	threads := make([]int64, len(rows))
+	for i, row := range rows {
+		threads[i] = row.Thread
+	}
+	t.fetchNeeds(threads)
+}
+
+// candidates yields, newest first and a few at a time, the entries before a seq that may match.
+// With threaded it may leave out those that stand in no thread.
+func (t *tx) candidates(query terms.Query, before int64, threaded bool) iter.Seq[[]store.Entry] {
+	return func(yield func([]store.Entry) bool) {
 		keys := query.Keys()
-		if keys == "" {
+		if len(keys) == 0 || !t.unindexed(query, before, yield) {
 			return
 		}
-		const step = 32
-		indexed := t.db().Searched()
-		if t.seq-indexed > step {
-			defer t.room.indexSoon()
-		}
-		var scratch []byte
-		for ; before-1 > indexed; before = max(before-step, indexed+1) {
-			var rows []store.Entry
-			t.raw.Texts(max(before-1-step, indexed), before-1, func(row store.Entry) bool {
-				if scratch = append(append(scratch[:0], row.Words...), row.Record...); !query.RulesOut(scratch) {
-					rows = append(rows, row)
-				}
-				return true
-			})
-			for _, row := range slices.Backward(rows) {
-				if !yield(row) {
-					return
+		loose := 0
+		for rows := range t.rowsAt(t.raw.Index().Matching(keys, before)) {
+			if !yield(rows) {
+				return
+			}
+			for _, row := range rows {
+				if before = row.Seq; row.Thread == 0 {
+					loose++
 				}
 			}
-		}
-		for limit := step; ; limit = min(4*limit, cachedNeeds) {
-			seqs := t.raw.Matching(keys, before, limit)
-			for _, before = range seqs {
-				if row, found := t.raw.Entry(before); found && !yield(row) {
-					return
-				}
-			}
-			if len(seqs) < limit {
+			// That key's list is long, and worth reading only where the words are common outside threads.
+			if threaded && loose > LedgerPage {
+				t.rowsAt(t.raw.Index().Matching(append(keys, inThread), before))(yield)
 				return
 			}
 		}
 	}
 }
 
-// searchable decodes a row, and returns its folded text. The host's notices and redacted entries have none.
-func (t *tx) searchable(row store.Entry) (*record.Entry, []byte) {
-	e, err := record.Signed{Record: row.Record, Words: row.Words}.Decode()
-	if t.damaged(err); err != nil || e.Redacted || e.Seat == rules.Host {
-		return e, nil
+// candidatesIn is candidates for the threads of some needs, which must ascend.
+func (t *tx) candidatesIn(query terms.Query, needs []int64) iter.Seq[[]store.Entry] {
+	return func(yield func([]store.Entry) bool) {
+		theirs := func(rows []store.Entry) bool {
+			return yield(slices.DeleteFunc(rows, func(row store.Entry) bool {
+				_, found := slices.BinarySearch(needs, row.Thread)
+				return !found
+			}))
+		}
+		if keys := query.Keys(); len(keys) > 0 && t.unindexed(query, t.seq+1, theirs) {
+			seqs := t.raw.OnRoutes(rules.ThreadRoutes, needs)
+			slices.Sort(seqs)
+			t.rowsAt(t.raw.Index().Among(keys, slices.Compact(seqs)))(theirs)
+		}
+	}
+}
+
+// unindexed yields the candidates that the index has yet to reach, and reports whether it came to their end.
+// It reads them one by one, so a search misses nothing and never waits for a write.
+func (t *tx) unindexed(query terms.Query, before int64, yield func([]store.Entry) bool) bool {
+	indexed := t.db().Searched()
+	if t.seq-indexed >= indexBlock {
+		defer t.room.indexSoon()
+	}
+	var scratch []byte
+	for ; before-1 > indexed; before -= indexBlock {
+		var rows []store.Entry
+		t.raw.Texts(max(before-1-indexBlock, indexed), before-1, func(row store.Entry) bool {
+			if scratch = append(append(scratch[:0], row.Words...), itemOf(row)...); !query.RulesOut(scratch) {
+				rows = append(rows, row)
+			}
+			return true
+		})
+		if !yield(rows) {
+			return false
+		}
+	}
+	return true
+}
+
+// rowsAt reads entries, which must descend, a page's worth at first and then more at a time.
+func (t *tx) rowsAt(seqs iter.Seq[int64]) iter.Seq[[]store.Entry] {
+	return func(yield func([]store.Entry) bool) {
+		batch := make([]int64, 0, LedgerPage+1)
+		read := func() bool {
+			rows := t.raw.EntriesAt(batch)
+			slices.Reverse(rows)
+			return yield(rows) && t.raw.Err() == nil
+		}
+		for seq := range seqs {
+			if batch = append(batch, seq); len(batch) == cap(batch) {
+				if !read() {
+					return
+				}
+				batch = make([]int64, 0, min(2*len(batch), indexBlock))
+			}
+		}
+		read()
+	}
+}
+
+// itemOf returns the end of a row's record, from its item on, or nothing if it has none. That is all that a search looks at in a record.
+func itemOf(row store.Entry) []byte {
+	_, rest, _ := bytes.Cut(row.Record, []byte(`"item"`))
+	return rest
+}
+
+// folded returns a row's text as a search sees it. The host's notices and redacted entries have none.
+func (t *tx) folded(row store.Entry) []byte {
+	if row.Words == nil || row.Seat == rules.Host {
+		return nil
+	}
+	e := &record.Entry{}
+	if itemOf(row) == nil {
+		t.damaged(json.Unmarshal(row.Words, &e.Words))
+	} else {
+		e = t.decodeEntry(row)
 	}
 	folded := append(make([]byte, 0, len(row.Words)), ' ')
 	for _, text := range textsOf(e) {
 		folded = terms.Fold(folded, text)
 	}
-	return e, folded
+	return folded
 }
 
 // textsOf lists what a search looks at.

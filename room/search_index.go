@@ -2,19 +2,19 @@ package room
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"dispatchroom/room/terms"
 	"dispatchroom/store"
+	"dispatchroom/store/postings"
 )
 
 // No write waits for the search index. The process whose commit completes a
 // block of entries fills it afterwards, in batches that hold the write lock briefly.
 const (
-	indexBlock      = 128
-	indexBatch      = 1024      // entries
-	indexBatchBytes = 128 << 10 // of their keys
+	indexBlock      = postings.BlockSize
+	indexBatch      = 8 * indexBlock
+	indexBatchBytes = 128 << 10 // of pages
 )
 
 // An indexer is the one goroutine of a Room that may be filling the index.
@@ -78,28 +78,30 @@ func (r *Room) indexMore(ctx context.Context) (at, head int64, err error) {
 	}
 	r.indexer.batch.Lock()
 	defer r.indexer.batch.Unlock()
-	type filed struct {
-		seq  int64
-		keys string
-	}
-	var batch []filed
+	var blocks [][]postings.Page
 	var from int64
+	var worded int
 	err = db.Run(ctx, store.ReadOnly, func(raw *store.Tx) error {
 		t, size := r.begin(raw), 0
-		from, head = raw.Searched(), t.seq
-		if raw.Head.Frozen {
+		if from, head = raw.Searched(), t.seq; raw.Head.Frozen {
 			head = from
 		}
-		at = min(head, from+indexBatch)
-		raw.Texts(from, at, func(row store.Entry) bool {
-			_, folded := t.searchable(row)
-			keys := terms.Keys(folded)
-			batch = append(batch, filed{row.Seq, keys})
-			if size += len(keys); size >= indexBatchBytes {
-				at = row.Seq
+		block := postings.Block{}
+		var keys []uint32
+		for at = from; at+indexBlock <= min(head, from+indexBatch) && size < indexBatchBytes; at += indexBlock {
+			clear(block)
+			raw.Texts(at, at+indexBlock, func(row store.Entry) bool {
+				keys = t.appendKeys(keys[:0], row)
+				block.Add(row.Seq, keys)
+				worded++
+				return raw.Err() == nil
+			})
+			pages := block.Pages(at / indexBlock)
+			for _, page := range pages {
+				size += len(page.Lists)
 			}
-			return row.Seq < at && raw.Err() == nil
-		})
+			blocks = append(blocks, pages)
+		}
 		return ctx.Err()
 	})
 	if err != nil || at <= from {
@@ -107,27 +109,33 @@ func (r *Room) indexMore(ctx context.Context) (at, head int64, err error) {
 	}
 	err = db.Run(ctx, store.Unsynced, func(raw *store.Tx) error {
 		// Another process may have come first, or redacted one of these entries since.
-		if now := raw.Searched(); now != from || raw.Worded(from, at) != len(batch) || raw.Head.Frozen {
+		if now := raw.Searched(); now != from || raw.Worded(from, at) != worded || raw.Head.Frozen {
 			at = now
 			return nil
 		}
-		for _, entry := range slices.Backward(batch) {
-			if entry.keys != "" {
-				raw.AddKeys(entry.seq, entry.keys)
-			}
+		for _, pages := range blocks {
+			raw.AddBlock(pages)
 		}
-		raw.SetSearched(at)
 		return nil
 	})
 	return at, head, err
 }
 
+// inThread is a key of every entry that has others and stands in a need's thread.
+const inThread = 0
+
+// appendKeys appends the keys under which the index files an entry. Some may repeat.
+func (t *tx) appendKeys(keys []uint32, row store.Entry) []uint32 {
+	before := len(keys)
+	if keys = terms.AppendKeys(keys, t.folded(row)); len(keys) > before && row.Thread != 0 {
+		keys = append(keys, inThread)
+	}
+	return keys
+}
+
 // unindex takes an entry's keys out of the search index. Call it before erasing the entry's words.
 func (t *tx) unindex(seq int64) {
 	if row, found := t.db().Entry(seq); found && seq <= t.raw.Searched() {
-		_, folded := t.searchable(row)
-		if keys := terms.Keys(folded); keys != "" {
-			t.raw.DropKeys(seq, keys)
-		}
+		t.raw.Index().Remove(seq, t.appendKeys(nil, row))
 	}
 }

@@ -2,6 +2,7 @@ package room
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,8 +21,15 @@ func (d *desk) found(query string) string {
 	return fmt.Sprint(seqs)
 }
 
+// index has the index take in every entry so far, by completing their block with posts that have no words.
 func (d *desk) index() {
 	d.t.Helper()
+	d.inStore(func(t *tx) (err error) {
+		for err == nil && t.seq%indexBlock != 0 {
+			_, err = t.append(d.owner.entry(record.Post{}, record.Words{Text: "."}))
+		}
+		return err
+	})
 	if err := d.Index(d.t.Context(), func(int64, int64) {}); err != nil {
 		d.t.Fatal(err)
 	}
@@ -79,7 +87,7 @@ func writersFillTheIndexAndPagesMissNothing(t *testing.T, d *desk) {
 	}
 	post(2*indexBatch + 200)
 	d.inStore(func(x *tx) error {
-		equal(t, "the end of the index", x.raw.Searched(), x.seq)
+		equal(t, "the end of the index", x.raw.Searched(), x.seq-x.seq%indexBlock)
 		return nil
 	})
 	post(50)
@@ -105,7 +113,7 @@ func unindexLeavesNoKeyBehind(t *testing.T, d *desk) {
 	d.need("Change the password")
 	d.index()
 	matching := func(raw *store.Tx, query string) string {
-		return fmt.Sprint(raw.Matching(terms.Parse(query).Keys(), 100, 100))
+		return fmt.Sprint(slices.Collect(raw.Index().Matching(terms.Parse(query).Keys(), 100)))
 	}
 	d.inStore(func(x *tx) error {
 		equal(t, "the index before", matching(x.raw, "swordfish"), "[3]")

@@ -111,7 +111,7 @@ func (t *tx) seatForToken(me *Seat, req TokenRequest) error {
 // Authenticate returns the live seat whose bearer token this is. It reads the
 // room each time, so a revocation or a newer token holds at once in every process.
 func (r *Room) Authenticate(ctx context.Context, bearer string) (seat *Seat, err error) {
-	err = r.view(ctx, func(t *tx) (err error) {
+	err = r.peek(ctx, func(t *tx) (err error) {
 		seat, err = t.tokenSeat(bearer)
 		return err
 	})

@@ -29,8 +29,9 @@ type tx struct {
 	tree merkle
 	box  *inbox // of the caller whose call is running
 
-	needs map[int64]*Need
-	seats map[string]*Seat
+	needs   map[int64]*Need
+	seats   map[string]*Seat
+	fetched map[int64][]byte // documents of needs that were read ahead
 
 	signer     *signer // nil unless entries are signed behind
 	rows       []store.Entry
@@ -80,21 +81,6 @@ func (t *tx) damaged(err error) {
 	}
 }
 
-func decode[T any](t *tx, doc []byte) *T {
-	if doc == nil {
-		return nil
-	}
-	v := new(T)
-	t.damaged(json.Unmarshal(doc, v))
-	return v
-}
-
-func (t *tx) encode(v any) []byte {
-	doc, err := json.Marshal(v, json.Deterministic(true))
-	_ = t.raw.Fail(err)
-	return doc
-}
-
 // db returns the store with everything that was appended in it.
 func (t *tx) db() *store.Tx {
 	t.flush()
@@ -107,18 +93,30 @@ func (t *tx) settings() Settings { return t.head.Charter.Settings }
 func (t *tx) Need(n int64) *Need {
 	need := t.needs[n]
 	if need == nil && n > 0 {
-		if need = decode[Need](t, t.raw.Need(n)); need != nil {
+		doc, fetched := t.fetched[n]
+		if !fetched {
+			doc = t.raw.Need(n)
+		}
+		if need = t.room.decoded.needs.get(t, n, doc); need != nil {
 			t.needs[n] = need
 		}
 	}
 	return need
 }
 
+// fetchNeeds reads in one statement some needs that are about to be looked up.
+func (t *tx) fetchNeeds(numbers []int64) {
+	numbers = slices.DeleteFunc(slices.Clone(numbers), func(n int64) bool { return n <= 0 || t.needs[n] != nil })
+	if slices.Sort(numbers); len(numbers) > 1 {
+		t.fetched = t.raw.Needs(slices.Compact(numbers))
+	}
+}
+
 // Seat implements [rules.State].
 func (t *tx) Seat(handle string) *Seat {
 	seat, known := t.seats[handle]
 	if !known && handle != "" && rules.CheckName("", handle) == nil {
-		seat = decode[Seat](t, t.raw.Seat(handle))
+		seat = t.room.decoded.seats.get(t, handle, t.raw.Seat(handle))
 		t.seats[handle] = seat
 	}
 	return seat
@@ -155,14 +153,6 @@ func (t *tx) Linked(key string) []int64 {
 
 // LiveSeats implements [rules.State].
 func (t *tx) LiveSeats() []*Seat { return decodeAll[Seat](t, t.db().TopSeats(unlimited)) }
-
-func decodeAll[T any](t *tx, docs [][]byte) []*T {
-	all := make([]*T, len(docs))
-	for i, doc := range docs {
-		all[i] = decode[T](t, doc)
-	}
-	return all
-}
 
 // apply takes a change into the transaction's state.
 func (t *tx) apply(c *rules.Change) {
@@ -207,7 +197,7 @@ func (t *tx) writeOut() {
 	t.rows, t.buffered = t.rows[:0], 0
 	for _, n := range slices.Sorted(maps.Keys(t.oldNeeds)) { // a B-tree is quickest to add to at its end
 		old, need := t.oldNeeds[n], t.needs[n]
-		row := store.Need{N: n, Lane: need.Lane(), Touched: int64(need.Touched), Stale: int64(need.Stale()), Doc: t.encode(need)}
+		row := store.Need{N: n, Lane: need.Lane(), Touched: int64(need.Touched), Stale: int64(need.Stale()), Doc: t.room.decoded.needs.put(t, n, need)}
 		t.raw.PutNeed(row, old == nil || old.Lane() != row.Lane)
 		had, has := old.Links(), need.Links()
 		for _, key := range had {
@@ -225,7 +215,7 @@ func (t *tx) writeOut() {
 	t.relinked = false
 	for _, handle := range t.dirtySeats {
 		seat := t.seats[handle]
-		t.raw.PutSeat(handle, seat.Rank(), t.encode(seat))
+		t.raw.PutSeat(handle, seat.Rank(), t.room.decoded.seats.put(t, handle, seat))
 	}
 	t.dirtySeats = t.dirtySeats[:0]
 	if t.head.Charter != t.charter {
@@ -234,6 +224,7 @@ func (t *tx) writeOut() {
 	}
 	if len(t.needs) > cachedNeeds {
 		clear(t.needs)
+		t.fetched = nil
 	}
 }
 

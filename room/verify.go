@@ -16,7 +16,6 @@ import (
 	"dispatchroom/room/audit"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
-	"dispatchroom/room/terms"
 	"dispatchroom/store"
 )
 
@@ -215,31 +214,48 @@ func (c *comparison) tables() {
 	}
 }
 
-// In a large index, looking an entry up costs as much as dozens of signatures.
-// So past a small one only a deep check tries them all.
+// Past a small index, only a deep check reads every entry's words a second time.
 const (
-	smallIndex   = 512
-	searchSample = 32
+	smallIndex   = 4096
+	searchSample = 16
 )
 
-// searchIndex checks that entries are found by their words. A key too many
-// does no harm, since a search reads each entry that the index leads to.
+// searchIndex checks that entries are found by their words.
 func (c *comparison) searchIndex(deep bool) {
 	raw := c.t.raw
 	searched := raw.Searched()
-	if searched < 0 || searched > raw.Head.Seq {
+	switch {
+	case searched < 0 || searched > raw.Head.Seq:
 		c.differs(0, "the table searched does not follow from the log")
-	}
-	stride := searched / searchSample
-	if deep || searched <= smallIndex {
-		stride = 1
-	}
-	for seq := 1 + rand.Int64N(stride); seq <= searched && c.fault == nil; seq += stride {
-		row, _ := raw.Entry(seq)
-		_, folded := c.t.searchable(row)
-		if keys := terms.Keys(folded); keys != "" && !slices.Equal(raw.Matching(keys, seq+1, 1), []int64{seq}) {
-			c.differs(seq, "the table search does not find it by its words")
+	case deep || searched <= smallIndex:
+		c.wholeIndex()
+	default:
+		for range searchSample {
+			row, _ := raw.Entry(1 + rand.Int64N(searched))
+			keys := c.t.appendKeys(nil, row)
+			if keys = keys[:min(len(keys), searchSample)]; len(keys) > 0 && slices.Collect(raw.Index().Among(keys, []int64{row.Seq})) == nil {
+				c.differs(row.Seq, "the table search does not find it by its words")
+			}
 		}
+	}
+}
+
+func (c *comparison) wholeIndex() {
+	var sum uint64
+	hash := func(key uint32, seq int64) uint64 { return maphash.Comparable(c.seed, [2]int64{int64(key), seq}) }
+	var keys []uint32
+	for after := int64(0); after < c.t.raw.Searched(); after += indexBlock {
+		c.t.raw.Texts(after, after+indexBlock, func(row store.Entry) bool {
+			keys = c.t.appendKeys(keys[:0], row)
+			slices.Sort(keys)
+			for _, key := range slices.Compact(keys) {
+				sum += hash(key, row.Seq)
+			}
+			return true
+		})
+	}
+	if sound := c.t.raw.Index().Each(func(key uint32, seq int64) { sum -= hash(key, seq) }); sound != nil || sum != 0 {
+		c.differs(0, "the table search does not follow from the log")
 	}
 }
 

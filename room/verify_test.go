@@ -120,8 +120,10 @@ func TestAHandEditOfAnyDerivedTableIsExposedAndRebuilt(t *testing.T) {
 		{"routes", `DELETE FROM routes WHERE seq = 6`},
 		{"routes", `UPDATE routes SET volume = 0 WHERE seq = 9`},
 		{"routes", `INSERT INTO routes VALUES ('#4', 9, 'api', 1)`},
-		{"search", `INSERT INTO search (search) VALUES ('delete-all')`},
-		{"searched", `UPDATE searched SET seq = 1000`},
+		{"search", `DELETE FROM search`},
+		{"search", `UPDATE search SET id = id + 1`},
+		{"search", `UPDATE search SET lists = substr(lists, 1, 40)`},
+		{"searched", `UPDATE searched SET blocks = 1000`},
 	} {
 		d.byHand(edit.sql)
 		faulty(d.Verify(t.Context()))(t, audit.Derived, -1, "table "+edit.table+" ")

@@ -1,12 +1,14 @@
 package room
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
+	"dispatchroom/store"
 )
 
 // entry returns an entry of the log, or nil.
@@ -21,8 +23,15 @@ func (t *tx) entry(seq int64) *record.Entry {
 	if !found {
 		return nil
 	}
+	return t.decodeEntry(row)
+}
+
+// decodeEntry returns an empty entry for a damaged one, which fails the transaction.
+func (t *tx) decodeEntry(row store.Entry) *record.Entry {
 	e, err := record.Signed{Record: row.Record, Words: row.Words}.Decode()
-	t.damaged(err)
+	if t.damaged(err); err != nil {
+		return &record.Entry{}
+	}
 	return e
 }
 
@@ -70,9 +79,15 @@ func (t *tx) show(e *record.Entry) *Post {
 
 // posts returns entries as views show them, without those that were struck.
 func (t *tx) posts(seqs []int64) (all []*Post) {
+	if len(seqs) == 0 {
+		return nil
+	}
+	rows := t.db().EntriesAt(seqs)
 	for _, seq := range seqs {
-		if p := t.post(seq); p != nil && !p.Struck {
-			all = append(all, p)
+		if i, found := slices.BinarySearchFunc(rows, seq, func(row store.Entry, seq int64) int { return cmp.Compare(row.Seq, seq) }); found {
+			if p := t.show(t.decodeEntry(rows[i])); !p.Struck {
+				all = append(all, p)
+			}
 		}
 	}
 	return all

@@ -7,16 +7,21 @@ type Aside struct {
 	Expires int64
 }
 
+var putAside = newPut("aside", "kind, name, expires, doc", 2, "expires, doc")
+
 // PutAside adds or replaces a document. It expires at a time, or never if that is zero.
 func (tx *Tx) PutAside(kind, name string, doc []byte, expires int64) {
-	tx.exec(`INSERT INTO aside (kind, name, expires, doc) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (kind, name) DO UPDATE SET expires = excluded.expires, doc = excluded.doc`, kind, name, expires, doc)
+	tx.put(putAside, kind, name, expires, doc)
+	tx.mirror.write(kind+" "+name, document{doc, expires})
 }
 
 // Aside returns a document that has not expired by now, or nil.
-func (tx *Tx) Aside(kind, name string, now int64) (doc []byte) {
-	tx.one(`SELECT doc FROM aside WHERE kind = $1 AND name = $2 AND (expires = 0 OR expires > $3)`, []any{kind, name, now}, &doc)
-	return doc
+func (tx *Tx) Aside(kind, name string, now int64) []byte {
+	doc := tx.document(kind+" "+name, `SELECT doc, expires FROM aside WHERE kind = $1 AND name = $2`, kind, name)
+	if doc.expires != 0 && doc.expires <= now {
+		return nil
+	}
+	return doc.bytes
 }
 
 // Asides returns, by name, the documents of a kind whose names start with an
@@ -34,14 +39,17 @@ func (tx *Tx) Asides(kind, prefix string, now int64) (all []Aside) {
 // DropAside removes a document, if it is there.
 func (tx *Tx) DropAside(kind, name string) {
 	tx.exec(`DELETE FROM aside WHERE kind = $1 AND name = $2`, kind, name)
+	tx.mirror.write(kind+" "+name, document{})
 }
 
 // DropAsides removes every document of a kind.
 func (tx *Tx) DropAsides(kind string) {
 	tx.exec(`DELETE FROM aside WHERE kind = $1`, kind)
+	tx.mirror.spoil()
 }
 
 // DropExpired removes the documents that have expired by now.
 func (tx *Tx) DropExpired(now int64) {
 	tx.exec(`DELETE FROM aside WHERE expires <> 0 AND expires <= $1`, now)
+	tx.mirror.spoil()
 }

@@ -60,6 +60,7 @@ func (tx *Tx) ClearDerived() {
 		tx.exec(`DELETE FROM ` + table)
 	}
 	tx.ClearSearch()
+	tx.mirror.spoil()
 }
 
 // Rederive replaces an entry's derived columns, and files it under its routes.

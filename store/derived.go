@@ -1,6 +1,7 @@
 package store
 
 import (
+	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -13,21 +14,38 @@ type Need struct {
 	Doc            []byte
 }
 
+var (
+	putNeed     = newPut("needs", "n, lane, touched, stale, doc", 1, "lane, touched, stale, doc")
+	putSameLane = newPut("needs", "n, lane, touched, stale, doc", 1, "touched, stale, doc")
+	putLink     = newPut("links", "name, n", 0, "")
+	putSeat     = newPut("seats", "handle, rank, doc", 1, "rank, doc")
+)
+
+func needKey(n int64) string { return "#" + strconv.FormatInt(n, 10) }
+
 // PutNeed adds or replaces a need. Unless it moved to another lane, that index is left alone.
 func (tx *Tx) PutNeed(n Need, moved bool) {
-	if !moved {
-		tx.exec(`UPDATE needs SET touched = $2, stale = $3, doc = $4 WHERE n = $1`, n.N, n.Touched, n.Stale, n.Doc)
-		return
+	p := putSameLane
+	if moved {
+		p = putNeed
 	}
-	tx.exec(`INSERT INTO needs (n, lane, touched, stale, doc) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (n) DO UPDATE SET lane = excluded.lane, touched = excluded.touched, stale = excluded.stale, doc = excluded.doc`,
-		n.N, n.Lane, n.Touched, n.Stale, n.Doc)
+	tx.put(p, n.N, n.Lane, n.Touched, n.Stale, n.Doc)
+	tx.mirror.write(needKey(n.N), document{bytes: n.Doc})
 }
 
-// Need returns a need's document, or nil.
-func (tx *Tx) Need(n int64) (doc []byte) {
-	tx.one(`SELECT doc FROM needs WHERE n = $1`, []any{n}, &doc)
-	return doc
+// Need returns a need's document, or nil. Like every document, it must not be changed.
+func (tx *Tx) Need(n int64) []byte {
+	return tx.document(needKey(n), `SELECT doc, 0 FROM needs WHERE n = $1`, n).bytes
+}
+
+// Needs is [Tx.Need] for several.
+func (tx *Tx) Needs(all []int64) map[int64][]byte {
+	return lookUp[[]byte](tx, `SELECT doc FROM needs WHERE n = value`, all)
+}
+
+// NumbersIn returns, in any order, up to limit numbers of the needs in the lanes from lo up to but not including hi.
+func (tx *Tx) NumbersIn(lo, hi string, limit int) []int64 {
+	return column[int64](tx, `SELECT n FROM needs WHERE lane >= $1 AND lane < $2 ORDER BY lane LIMIT $3`, lo, hi, limit)
 }
 
 // NeedsIn returns the documents of a stretch of the needs in the lanes from lo
@@ -85,7 +103,7 @@ func (tx *Tx) Oldest(hi string, now int64) (touched, stale int64) {
 
 // Link files a number under a name.
 func (tx *Tx) Link(name string, n int64) {
-	tx.exec(`INSERT INTO links (name, n) VALUES ($1, $2)`, name, n)
+	tx.put(putLink, name, n)
 }
 
 // Unlink reverses [Tx.Link].
@@ -108,14 +126,13 @@ func (tx *Tx) HasLinks(prefix string) bool {
 
 // PutSeat adds or replaces a seat. A rank of zero keeps it out of [Tx.TopSeats].
 func (tx *Tx) PutSeat(handle string, rank int64, doc []byte) {
-	tx.exec(`INSERT INTO seats (handle, rank, doc) VALUES ($1, $2, $3)
-		ON CONFLICT (handle) DO UPDATE SET rank = excluded.rank, doc = excluded.doc`, handle, rank, doc)
+	tx.put(putSeat, handle, rank, doc)
+	tx.mirror.write("@"+handle, document{bytes: doc})
 }
 
 // Seat returns a seat's document, or nil.
-func (tx *Tx) Seat(handle string) (doc []byte) {
-	tx.one(`SELECT doc FROM seats WHERE handle = $1`, []any{handle}, &doc)
-	return doc
+func (tx *Tx) Seat(handle string) []byte {
+	return tx.document("@"+handle, `SELECT doc, 0 FROM seats WHERE handle = $1`, handle).bytes
 }
 
 // TopSeats returns the documents of the seats with the highest ranks.

@@ -27,6 +27,11 @@ const routeBlock = 32
 // Indexed returns the seq through which the table routes is filled, in a log that ends at head.
 func Indexed(head int64) int64 { return head - head%routeBlock }
 
+var (
+	putEntry = newPut("entries", "seq, seat, volume, routes, thread, tally, hashes, sig, record, words", 0, "")
+	putRoute = newPut("routes", "route, seq, seat, volume", 0, "")
+)
+
 // Append adds entries, which must continue the log without a gap.
 func (tx *Tx) Append(entries []Entry) {
 	if len(entries) == 0 {
@@ -38,11 +43,11 @@ func (tx *Tx) Append(entries []Entry) {
 	}
 	for i := range entries {
 		e := &entries[i]
-		tx.exec(`INSERT INTO entries (seq, seat, volume, routes, thread, tally, hashes, sig, record, words) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-			e.Seq, e.Seat, e.Volume, e.Routes, e.Thread, e.Tally, e.Hashes, e.Sig, e.Record, e.Words)
+		tx.put(putEntry, e.Seq, e.Seat, e.Volume, e.Routes, e.Thread, e.Tally, e.Hashes, e.Sig, e.Record, e.Words)
 		tx.Head.Seq, tx.Head.Hashes, tx.Head.Tally = e.Seq, e.Hashes, e.Tally
-		if e.Seq <= through {
-			tx.addRoutes(routed{Hit{e.Seq, e.Volume}, e.Seat, e.Routes})
+		r := routed{Hit{e.Seq, e.Volume}, e.Seat, e.Routes}
+		if tx.mirror.append(r); e.Seq <= through {
+			tx.addRoutes(r)
 		}
 	}
 }
@@ -70,7 +75,7 @@ func IndexedRoutes(routes string) iter.Seq[string] {
 
 func (tx *Tx) addRoutes(e routed) {
 	for route := range IndexedRoutes(e.routes) {
-		tx.exec(`INSERT INTO routes (route, seq, seat, volume) VALUES ($1, $2, $3, $4)`, route, e.Seq, e.seat, e.Volume)
+		tx.put(putRoute, route, e.Seq, e.seat, e.Volume)
 	}
 }
 
@@ -85,11 +90,35 @@ func (tx *Tx) Entries(after int64, limit int, fn func(Entry) bool) {
 		func() bool { return fn(e) })
 }
 
-// Entry returns the record, words and thread of one entry.
+// Entry returns the seat, thread, record and words of one entry.
 func (tx *Tx) Entry(seq int64) (e Entry, found bool) {
 	e.Seq = seq
-	found = tx.one(`SELECT thread, record, words FROM entries WHERE seq = $1`, []any{seq}, &e.Thread, &e.Record, &e.Words)
+	found = tx.one(`SELECT seat, thread, record, words FROM entries WHERE seq = $1`, []any{seq}, &e.Seat, &e.Thread, &e.Record, &e.Words)
 	return e, found
+}
+
+// EntriesAt is [Tx.Entry] for several, oldest first.
+func (tx *Tx) EntriesAt(seqs []int64) (all []Entry) {
+	if len(seqs) == 0 {
+		return nil
+	}
+	var e Entry
+	tx.each(`SELECT seq, seat, thread, record, words FROM NUMBERS CROSS JOIN entries WHERE seq = value`, []any{numbers(seqs)},
+		[]any{&e.Seq, &e.Seat, &e.Thread, &e.Record, &e.Words}, func() bool {
+			all = append(all, e)
+			return true
+		})
+	slices.SortFunc(all, func(a, b Entry) int { return cmp.Compare(a.Seq, b.Seq) })
+	return all
+}
+
+// Threads returns the thread of each of some entries.
+func (tx *Tx) Threads(seqs []int64) (threads []int64) {
+	found := lookUp[int64](tx, `SELECT coalesce(max(thread), 0) FROM entries WHERE seq = value`, seqs)
+	for _, seq := range seqs {
+		threads = append(threads, found[seq])
+	}
+	return threads
 }
 
 // Words returns the words of one entry, or nil.
@@ -124,7 +153,35 @@ func (r *routed) has(route string) bool {
 	return false
 }
 
+// routing returns the entries with routes after one seq through another. It reads those that the mirror lacks.
 func (tx *Tx) routing(after, through int64) (all []routed) {
+	m := tx.mirror
+	if m == nil || m.spoiled {
+		return tx.readRouting(after, through)
+	}
+	read, committed := after, min(through, m.seq)
+	if kept := m.tail(); kept.after <= after && after < kept.through {
+		all, read = between(kept.rows, after, min(through, kept.through)), kept.through
+	}
+	if read < committed {
+		more := tail{read, committed, tx.readRouting(read, committed)}
+		if all = append(all, more.rows...); tx.err == nil {
+			m.update(func(img *image) { img.extend(more) })
+		}
+	}
+	return append(all, between(m.appended, after, through)...)
+}
+
+// between returns a stretch of rows that leaves no room to append to.
+func between(rows []routed, after, through int64) []routed {
+	past := func(seq int64) int {
+		i, _ := slices.BinarySearchFunc(rows, seq+1, func(r routed, seq int64) int { return cmp.Compare(r.Seq, seq) })
+		return i
+	}
+	return slices.Clip(rows[past(after):past(max(after, through))])
+}
+
+func (tx *Tx) readRouting(after, through int64) (all []routed) {
 	if after >= through {
 		return nil
 	}
@@ -149,6 +206,12 @@ func (tx *Tx) Routed(feeds []Feed, notBy string, volume, limit int) (hits []Hit)
 	indexed, first := Indexed(tx.Head.Seq), tx.Head.Seq
 	for _, feed := range feeds {
 		first = min(first, feed.After)
+	}
+	// A short stretch that the mirror has needs no index.
+	if kept := tx.mirror.tail(); kept.after <= first && kept.through >= indexed && indexed-first < 8*routeBlock {
+		indexed = min(indexed, first)
+	}
+	for _, feed := range feeds {
 		if feed.After >= indexed {
 			continue
 		}

@@ -31,3 +31,11 @@ func (tx *Tx) OnRoute(route string, after, through int64, volume int) (all []Ent
 	}
 	return all
 }
+
+// OnRoutes returns, in any order, the indexed entries of the routes that are a prefix followed by one of some numbers.
+func (tx *Tx) OnRoutes(prefix string, all []int64) []int64 {
+	if len(all) == 0 {
+		return nil
+	}
+	return column[int64](tx, `SELECT seq FROM NUMBERS CROSS JOIN routes WHERE route = $2 || value`, numbers(all), prefix)
+}

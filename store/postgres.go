@@ -18,6 +18,9 @@ import (
 
 var postgresTypes = strings.NewReplacer("ROWKEY", "BIGINT PRIMARY KEY", "BYTES", "BYTEA", "NAME", `TEXT COLLATE "C"`, "CLUSTERED", "")
 
+// A long list of the search index would take longer to decompress than to use.
+var postgresSchema = []string{turnsSchema, `ALTER TABLE search ALTER lists SET STORAGE EXTERNAL`}
+
 // Postgres names a room on a PostgreSQL server. Each room has a schema of its
 // own, so rooms share no row, index or lock, and the queries are SQLite's.
 type Postgres struct {
@@ -78,7 +81,7 @@ func (p *Postgres) Open(ctx context.Context, create bool) (*DB, error) {
 	}
 	e.life, e.stop = context.WithCancel(context.Background())
 	db := newDB(e)
-	db.idle = append(db.idle, c)
+	db.idle, db.mirror = append(db.idle, c), &mirror{}
 	return db, nil
 }
 
@@ -106,7 +109,7 @@ func (e *postgresEngine) make(c conn) error {
 		return err
 	}
 	if !exists {
-		ddl := "CREATE SCHEMA " + e.schema + ";\n" + postgresTypes.Replace(strings.Join(slices.Concat(schema, postgresSearchSchema), ";\n"))
+		ddl := "CREATE SCHEMA " + e.schema + ";\n" + postgresTypes.Replace(strings.Join(slices.Concat(schema, postgresSchema), ";\n"))
 		if _, err := c.(*postgresConn).Exec(context.Background(), ddl); err != nil {
 			return err
 		}
@@ -116,8 +119,8 @@ func (e *postgresEngine) make(c conn) error {
 
 // sessionSettings make each query take its index from the first call, before
 // the server has statistics, and bound the wait for the room's lock.
-const sessionSettings = `SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan;
-	SET lock_timeout = '10s'; SET search_path = `
+const sessionSettings = `SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
+	SET jit = off; SET plan_cache_mode = force_generic_plan; SET lock_timeout = '10s'; SET search_path = `
 
 func (e *postgresEngine) connect(ctx context.Context) (conn, error) {
 	c, err := pgx.ConnectConfig(ctx, e.config)
@@ -127,7 +130,7 @@ func (e *postgresEngine) connect(ctx context.Context) (conn, error) {
 	if _, err := c.Exec(ctx, sessionSettings+e.schema); err != nil {
 		return nil, errors.Join(err, c.Close(ctx))
 	}
-	return &postgresConn{Conn: c, engine: e}, nil
+	return &postgresConn{Conn: c, engine: e, texts: map[wording]string{}}, nil
 }
 
 const reconnectDelay = 250 * time.Millisecond

@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -10,11 +12,28 @@ import (
 // query or the commit, since the room stays locked through every round trip.
 type postgresConn struct {
 	*pgx.Conn
-	engine  *postgresEngine
-	pending pgx.Batch
+	engine   *postgresEngine
+	pending  pgx.Batch
+	gathered []*gathering
+	texts    map[wording]string
 }
 
-const maxPending = 1000
+// A gathering is the rows of one put that wait until their table is next used.
+type gathering struct {
+	*put
+	rows [][]any
+}
+
+// A wording names a statement as the server gets it: a put for so many rows, or a query.
+type wording struct {
+	query string
+	rows  int
+}
+
+const (
+	maxPending  = 256
+	maxGathered = 16
+)
 
 func (c *postgresConn) flush() error {
 	batch := c.pending
@@ -22,15 +41,60 @@ func (c *postgresConn) flush() error {
 	return c.SendBatch(context.Background(), &batch).Close()
 }
 
-func (c *postgresConn) exec(query string, args ...any) error {
-	if c.pending.Queue(query, args...); c.pending.Len() < maxPending {
+func (c *postgresConn) flushIfFull() error {
+	if c.pending.Len() < maxPending {
 		return nil
 	}
 	return c.flush()
 }
 
-func (c *postgresConn) each(query string, args, dest []any, fn func() bool) error {
-	c.pending.Queue(query, args...).Query(func(rows pgx.Rows) error {
+func (c *postgresConn) text(w wording, spell func() string) string {
+	if c.texts[w] == "" {
+		c.texts[w] = spell()
+	}
+	return c.texts[w]
+}
+
+// release queues the gatherings that are due.
+func (c *postgresConn) release(due func(*gathering) bool) {
+	c.gathered = slices.DeleteFunc(c.gathered, func(g *gathering) bool {
+		if !due(g) {
+			return false
+		}
+		c.pending.Queue(c.text(wording{g.one, len(g.rows)}, func() string { return g.statement(len(g.rows)) }), slices.Concat(g.rows...)...)
+		return true
+	})
+}
+
+func (c *postgresConn) put(p *put, row []any) error {
+	// One statement cannot change a row twice, and two that change it must keep their order.
+	same := func(other []any) bool { return slices.Equal(other[:p.keys], row[:p.keys]) }
+	c.release(func(g *gathering) bool {
+		return len(g.rows) == maxGathered || p.keys > 0 && g.table == p.table && slices.ContainsFunc(g.rows, same)
+	})
+	i := slices.IndexFunc(c.gathered, func(g *gathering) bool { return g.put == p })
+	if i < 0 {
+		i, c.gathered = len(c.gathered), append(c.gathered, &gathering{put: p})
+	}
+	c.gathered[i].rows = append(c.gathered[i].rows, row)
+	return c.flushIfFull()
+}
+
+func (c *postgresConn) queue(query string, args []any) *pgx.QueuedQuery {
+	c.release(func(g *gathering) bool { return strings.Contains(query, " "+g.table) })
+	return c.pending.Queue(c.text(wording{query: query}, func() string { return postgresNumbers.Replace(query) }), args...)
+}
+
+var postgresNumbers = strings.NewReplacer("NUMBERS", `(SELECT value::bigint FROM json_array_elements_text($1::text::json)) numbers`)
+
+func (c *postgresConn) exec(query string, args ...any) error {
+	c.queue(query, args)
+	return c.flushIfFull()
+}
+
+// ask is each for a query whose rows are not needed before the next one's.
+func (c *postgresConn) ask(query string, args, dest []any, fn func() bool) {
+	c.queue(query, args).Query(func(rows pgx.Rows) error {
 		for rows.Next() {
 			if err := rows.Scan(dest...); err != nil || !fn() {
 				return err
@@ -38,6 +102,10 @@ func (c *postgresConn) each(query string, args, dest []any, fn func() bool) erro
 		}
 		return rows.Err()
 	})
+}
+
+func (c *postgresConn) each(query string, args, dest []any, fn func() bool) error {
+	c.ask(query, args, dest, fn)
 	return c.flush()
 }
 
@@ -57,6 +125,7 @@ func (c *postgresConn) begin(_ context.Context, mode Mode) error {
 }
 
 func (c *postgresConn) commit(announce bool) error {
+	c.release(func(*gathering) bool { return true })
 	if c.pending.Queue("COMMIT"); announce {
 		// After the commit, because a transaction that notifies syncs under a lock that all rooms on the server share.
 		c.pending.Queue(`SELECT pg_notify($1, ''), set_config('synchronous_commit', 'off', true)`, c.engine.name)
@@ -65,7 +134,7 @@ func (c *postgresConn) commit(announce bool) error {
 }
 
 func (c *postgresConn) rollback() error {
-	c.pending = pgx.Batch{}
+	c.pending, c.gathered = pgx.Batch{}, nil
 	_, err := c.Exec(context.Background(), "ROLLBACK")
 	return err
 }

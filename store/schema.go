@@ -23,10 +23,11 @@ var schema = []string{
 	`CREATE INDEX needs_by_lane ON needs (lane, n)`,
 	`CREATE TABLE links (name NAME, n BIGINT, PRIMARY KEY (name, n)) CLUSTERED`,
 
-	`CREATE TABLE seats (handle NAME PRIMARY KEY, rank BIGINT NOT NULL, doc BYTES NOT NULL)`,
+	`CREATE TABLE seats (handle NAME PRIMARY KEY, rank BIGINT NOT NULL, doc BYTES NOT NULL) CLUSTERED`,
 	`CREATE INDEX seats_by_rank ON seats (rank) WHERE rank > 0`,
 
-	`CREATE TABLE searched (seq BIGINT NOT NULL)`,
+	`CREATE TABLE search (id ROWKEY, lists BYTES NOT NULL)`,
+	`CREATE TABLE searched (blocks BIGINT NOT NULL)`,
 	`INSERT INTO searched VALUES (0)`,
 
 	`CREATE TABLE aside (kind NAME, name NAME, expires BIGINT NOT NULL, doc BYTES NOT NULL, PRIMARY KEY (kind, name))`,

@@ -2,14 +2,12 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"modernc.org/sqlite"
@@ -32,7 +30,6 @@ type sqliteEngine struct {
 	dir  string
 	lock fileLock
 	wake wakeFile
-	pool *sql.DB
 }
 
 // ExistsIn reports whether a folder holds a room.
@@ -61,23 +58,17 @@ func OpenSQLite(ctx context.Context, dir string, create bool) (*DB, error) {
 	if info, err := os.Stat(database); err != nil || info.Size() == 0 {
 		return nil, fmt.Errorf("the room's database %s is missing or empty; put it back or run `dispatch restore`, or remove its folder to start anew", database)
 	}
-	if e.pool, err = e.open("rw"); err != nil {
-		return nil, err
-	}
 	return newDB(e), nil
 }
 
-func (e *sqliteEngine) open(mode string) (*sql.DB, error) {
+func (e *sqliteEngine) open(mode string) (*sqliteConn, error) {
 	path := filepath.ToSlash(filepath.Join(e.dir, databaseName))
 	dsn := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(path, "/"), RawQuery: url.Values{
 		"mode":    {mode},
 		"_pragma": {"busy_timeout(5000)", "synchronous(FULL)", "fullfsync(1)", "checkpoint_fullfsync(1)", "journal_size_limit(16777216)"},
 	}.Encode()}
-	pool, err := sql.Open("sqlite", dsn.String())
-	if err == nil {
-		pool.SetMaxIdleConns(0) // DB keeps the sound ones, so one that comes back here is spoiled
-	}
-	return pool, err
+	c, err := new(sqlite.Driver).Open(dsn.String())
+	return &sqliteConn{Conn: c, engine: e, stmts: map[string]sqliteStmt{}}, err
 }
 
 // make creates the tables, unless another process has. It holds the write
@@ -94,20 +85,20 @@ func (e *sqliteEngine) make(ctx context.Context) (err error) {
 	if ExistsIn(e.dir) {
 		return nil
 	}
-	pool, err := e.open("rwc")
+	c, err := e.open("rwc")
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, pool.Close()) }()
+	defer func() { err = errors.Join(err, c.close()) }()
 	var tables int
-	if err := pool.QueryRow(`SELECT count(*) FROM sqlite_schema`).Scan(&tables); err != nil {
+	if err := c.each(`SELECT count(*) FROM sqlite_schema`, nil, []any{&tables}, func() bool { return false }); err != nil {
 		return err
 	}
 	if tables == 0 {
 		if err := os.Chmod(filepath.Join(e.dir, databaseName), 0o600); err != nil {
 			return err
 		}
-		if _, err := pool.Exec("PRAGMA journal_mode = WAL; BEGIN; " + sqliteTypes.Replace(strings.Join(slices.Concat(schema, sqliteSearchSchema), ";\n")) + "; COMMIT"); err != nil {
+		if err := c.script("PRAGMA journal_mode = WAL; BEGIN; " + sqliteTypes.Replace(strings.Join(schema, ";\n")) + "; COMMIT"); err != nil {
 			return err
 		}
 	}
@@ -133,17 +124,11 @@ func syncFolders(dirs ...string) error {
 	return nil
 }
 
-func (e *sqliteEngine) connect(ctx context.Context) (conn, error) {
-	c, err := e.pool.Conn(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return &sqliteConn{Conn: c, engine: e, stmts: map[string]*sql.Stmt{}}, nil
-}
+func (e *sqliteEngine) connect(context.Context) (conn, error) { return e.open("rw") }
 
 func (e *sqliteEngine) watch(b *bell) { e.wake.watch(b) }
 
-func (e *sqliteEngine) close() error { return errors.Join(e.pool.Close(), e.wake.close()) }
+func (e *sqliteEngine) close() error { return e.wake.close() }
 
 func (e *sqliteEngine) explain(err error) error {
 	code := 0

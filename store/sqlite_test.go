@@ -5,7 +5,6 @@ package store
 import (
 	"bufio"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"go/scanner"
@@ -273,7 +272,7 @@ func TestWakingLeavesTheDatabasesFilesAlone(t *testing.T) {
 
 func TestStatementsArePreparedOnce(t *testing.T) {
 	db := open(t, t.TempDir())
-	var first map[string]*sql.Stmt
+	var first map[string]sqliteStmt
 	for range 3 {
 		must(t, db.Run(t.Context(), Synced, add("api")))
 		kept := db.idle[0].(*sqliteConn).stmts

@@ -2,54 +2,114 @@ package store
 
 import (
 	"context"
-	"database/sql"
+	"database/sql/driver"
 	"errors"
+	"fmt"
+	"io"
+	"strings"
 )
 
-// A sqliteConn is a connection with its prepared statements.
+// A sqliteConn is a connection with its prepared statements. It speaks to the
+// driver itself, since a [DB] is its pool, and database/sql would copy each value again.
 type sqliteConn struct {
-	*sql.Conn
+	driver.Conn
 	engine   *sqliteEngine
-	stmts    map[string]*sql.Stmt
+	stmts    map[string]sqliteStmt
+	args     []driver.NamedValue
 	unsynced bool
 	unlock   func() // set while it holds the write lock
 }
 
-func (c *sqliteConn) prepared(query string) (*sql.Stmt, error) {
-	if stmt := c.stmts[query]; stmt != nil {
-		return stmt, nil
+type sqliteStmt interface {
+	driver.StmtExecContext
+	driver.StmtQueryContext
+	io.Closer
+}
+
+// bind returns a query's statement, and its arguments until the next call.
+func (c *sqliteConn) bind(query string, args []any) (sqliteStmt, []driver.NamedValue, error) {
+	if c.stmts[query] == nil {
+		stmt, err := c.Prepare(strings.ReplaceAll(query, "NUMBERS", "json_each($1)"))
+		if err != nil {
+			return nil, nil, err
+		}
+		c.stmts[query] = stmt.(sqliteStmt)
 	}
-	stmt, err := c.PrepareContext(context.Background(), query)
-	if err == nil {
-		c.stmts[query] = stmt
+	c.args = c.args[:0]
+	for i, arg := range args {
+		if n, is := arg.(int); is {
+			arg = int64(n)
+		}
+		c.args = append(c.args, driver.NamedValue{Ordinal: i + 1, Value: arg})
 	}
-	return stmt, err
+	return c.stmts[query], c.args, nil
 }
 
 func (c *sqliteConn) exec(query string, args ...any) error {
-	stmt, err := c.prepared(query)
+	stmt, named, err := c.bind(query, args)
 	if err == nil {
-		_, err = stmt.Exec(args...)
+		_, err = stmt.ExecContext(context.Background(), named)
 	}
 	return err
 }
 
+// script runs statements that are not kept.
+func (c *sqliteConn) script(statements string) error {
+	_, err := c.Conn.(driver.ExecerContext).ExecContext(context.Background(), statements, nil)
+	return err
+}
+
+func (c *sqliteConn) put(p *put, row []any) error { return c.exec(p.one, row...) }
+
 func (c *sqliteConn) each(query string, args, dest []any, fn func() bool) (err error) {
-	stmt, err := c.prepared(query)
+	stmt, named, err := c.bind(query, args)
 	if err != nil {
 		return err
 	}
-	rows, err := stmt.Query(args...)
+	rows, err := stmt.QueryContext(context.Background(), named)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, rows.Err(), rows.Close()) }()
-	for rows.Next() {
-		if err := rows.Scan(dest...); err != nil || !fn() {
+	defer func() { err = errors.Join(err, rows.Close()) }()
+	for row := make([]driver.Value, len(dest)); ; {
+		if err := rows.Next(row); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
 			return err
 		}
+		for i, value := range row {
+			if !assign(dest[i], value) {
+				return fmt.Errorf("the database is damaged: the column %s holds a %T", rows.Columns()[i], value)
+			}
+		}
+		if !fn() {
+			return nil
+		}
 	}
-	return nil
+}
+
+// assign reports whether a value is of a kind that dest can take.
+func assign(dest any, value driver.Value) bool {
+	number, isNumber := value.(int64)
+	text, isText := value.(string)
+	blob, isBlob := value.([]byte)
+	switch dest := dest.(type) {
+	case *int64:
+		*dest = number
+	case *int:
+		*dest = int(number)
+	case *bool:
+		*dest = number != 0
+	case *string:
+		*dest = text + string(blob)
+		return isText || isBlob
+	case *[]byte:
+		if *dest = blob; isText {
+			*dest = []byte(text)
+		}
+		return isText || isBlob || value == nil
+	}
+	return isNumber
 }
 
 func (c *sqliteConn) begin(ctx context.Context, mode Mode) (err error) {
@@ -62,7 +122,7 @@ func (c *sqliteConn) begin(ctx context.Context, mode Mode) (err error) {
 		if unsynced {
 			pragma = "PRAGMA synchronous = NORMAL"
 		}
-		if _, err := c.ExecContext(context.Background(), pragma); err != nil {
+		if err := c.script(pragma); err != nil {
 			return err
 		}
 		c.unsynced = unsynced

@@ -43,17 +43,17 @@ type engine interface {
 	watch(b *bell)
 	// explain adds to an error of the driver what the user can do about it.
 	explain(err error) error
-	// search returns the statements that keep the search index.
-	search() searchSQL
 	close() error
 }
 
 // A conn is one connection. It may put off a statement that returns no rows,
-// and report its failure with a later one.
+// and report its failure with a later one. In a query, NUMBERS stands for the
+// table that [numbers] passes.
 type conn interface {
 	// begin starts a transaction, holding the write lock unless it is ReadOnly.
 	begin(ctx context.Context, mode Mode) error
 	exec(query string, args ...any) error
+	put(p *put, row []any) error
 	// each scans every row into dest and then calls fn, until fn returns false.
 	each(query string, args, dest []any, fn func() bool) error
 	// commit ends the transaction and, with announce, then wakes other processes.
@@ -73,9 +73,12 @@ type DB struct {
 	engine  engine
 	readers chan struct{}
 	bell    bell
+	mirror  *mirror // nil on SQLite
+	peeks   peekQueue
 
-	mu   sync.Mutex
-	idle []conn // the last used is taken first, since its page cache is warm
+	mu     sync.Mutex
+	closed bool
+	idle   []conn // the last used is taken first, since its page cache is warm
 }
 
 func newDB(e engine) *DB {
@@ -97,7 +100,7 @@ func (db *DB) take() conn {
 // connections that a restart of the server has ended.
 func (db *DB) begin(ctx context.Context, mode Mode) (*Tx, error) {
 	for {
-		tx := &Tx{conn: db.take(), engine: db.engine}
+		tx := &Tx{conn: db.take()}
 		fresh := tx.conn == nil
 		if fresh {
 			if tx.conn, tx.err = db.engine.connect(ctx); tx.err != nil {
@@ -105,7 +108,7 @@ func (db *DB) begin(ctx context.Context, mode Mode) (*Tx, error) {
 			}
 		}
 		tx.err = tx.conn.begin(ctx, mode)
-		if tx.readHead(); tx.err == nil {
+		if db.readHead(tx); tx.err == nil {
 			return tx, nil
 		}
 		again := !fresh && tx.conn.lost()
@@ -121,9 +124,34 @@ func (db *DB) end(tx *Tx) {
 		_ = tx.conn.close() // the error that spoiled it is the one to report
 		return
 	}
+	db.giveBack(tx.conn)
+}
+
+func (db *DB) giveBack(c conn) {
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	db.idle = append(db.idle, tx.conn)
+	if db.closed { // a peek may outlast all who asked for it
+		_ = c.close()
+		return
+	}
+	db.idle = append(db.idle, c)
+}
+
+func (db *DB) readHead(tx *Tx) {
+	if db.mirror == nil {
+		tx.readHead()
+		return
+	}
+	caughtUp := db.mirror.catchUp(tx.conn.(*postgresConn))
+	if tx.readHead(); tx.err != nil {
+		return
+	}
+	if tx.mirror = caughtUp(); tx.mirror == nil {
+		tx.err = errors.New("the database is damaged: the table turns has no row")
+		return
+	}
+	tx.mirror.seq = tx.Head.Seq
+	tx.mirror.update(func(img *image) { img.head = new(tx.Head) })
 }
 
 // Run runs fn in a transaction, and commits if fn and all its statements
@@ -148,7 +176,10 @@ func (db *DB) Run(ctx context.Context, mode Mode, fn func(*Tx) error) error {
 	}
 	before := tx.Head.Seq
 	if err = tx.run(fn); err == nil && tx.err == nil {
-		tx.committed = tx.Fail(tx.conn.commit(tx.Head.Seq != before)) == nil
+		committed := tx.mirror.end(tx)
+		if tx.committed = tx.err == nil && tx.Fail(tx.conn.commit(tx.Head.Seq != before)) == nil; tx.committed {
+			committed()
+		}
 	}
 	if tx.err != nil {
 		return db.engine.explain(tx.err)
@@ -158,6 +189,9 @@ func (db *DB) Run(ctx context.Context, mode Mode, fn func(*Tx) error) error {
 	}
 	return err
 }
+
+// View is [DB.Run] for a transaction that only reads.
+func (db *DB) View(ctx context.Context, fn func(*Tx) error) error { return db.Run(ctx, ReadOnly, fn) }
 
 // Changed returns a channel that is closed once there may be new entries. Take
 // it before reading, so that nothing between the read and the wait is missed.
@@ -175,6 +209,6 @@ func (db *DB) Close() error {
 	for _, c := range db.idle {
 		err = errors.Join(err, c.close())
 	}
-	db.idle = nil
+	db.idle, db.closed = nil, true
 	return errors.Join(err, db.engine.close())
 }

@@ -1,6 +1,12 @@
 package store
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/go-json-experiment/json"
+
+	"dispatchroom/store/postings"
+)
 
 // A Tx is a transaction. Its first failure sticks: later statements do nothing
 // and return zero values, and [DB.Run] rolls back and returns that failure.
@@ -8,9 +14,10 @@ type Tx struct {
 	// Head is the room's row and its newest entry, kept current through the transaction.
 	Head Head
 
-	conn      conn
+	conn      conn // nil in a peek
+	mirror    *reflection
+	index     *postings.Index
 	committed bool
-	engine    engine
 	err       error
 	writes    int
 }
@@ -58,8 +65,15 @@ func (tx *Tx) run(fn func(*Tx) error) error {
 // Writes counts the statements so far that may have changed something.
 func (tx *Tx) Writes() int { return tx.writes }
 
+func (tx *Tx) usable() bool {
+	if tx.conn == nil && tx.err == nil {
+		tx.err = errNotAtHand
+	}
+	return tx.err == nil
+}
+
 func (tx *Tx) exec(query string, args ...any) {
-	if tx.err == nil {
+	if tx.usable() {
 		tx.writes++
 		tx.err = tx.conn.exec(query, args...)
 	}
@@ -68,7 +82,7 @@ func (tx *Tx) exec(query string, args ...any) {
 // each scans every row of a query into dest and then calls fn, until fn returns false.
 // fn must run no statement of its own.
 func (tx *Tx) each(query string, args, dest []any, fn func() bool) {
-	if tx.err == nil {
+	if tx.usable() {
 		_ = tx.Fail(tx.conn.each(query, args, dest, fn))
 	}
 }
@@ -82,6 +96,18 @@ func (tx *Tx) one(query string, args []any, dest ...any) (found bool) {
 	return found
 }
 
+// document looks one up with a query for its bytes and when it expires, unless the mirror has it.
+func (tx *Tx) document(key, query string, args ...any) document {
+	doc, known := tx.mirror.recall(key)
+	if !known {
+		doc = document{}
+		if tx.one(query, args, &doc.bytes, &doc.expires); tx.err == nil {
+			tx.mirror.read(key, doc)
+		}
+	}
+	return doc
+}
+
 // column returns a query's only column.
 func column[T any](tx *Tx, query string, args ...any) []T {
 	var all []T
@@ -93,9 +119,29 @@ func column[T any](tx *Tx, query string, args ...any) []T {
 	return all
 }
 
+// lookUp runs, in one statement, a query for one thing with each of some numbers as value.
+func lookUp[T any](tx *Tx, query string, all []int64) map[int64]T {
+	found := make(map[int64]T, len(all))
+	var n int64
+	var v T
+	if len(all) > 0 {
+		tx.each(`SELECT value, (`+query+`) FROM NUMBERS`, []any{numbers(all)}, []any{&n, &v}, func() bool {
+			found[n] = v
+			return true
+		})
+	}
+	return found
+}
+
+// numbers returns the argument $1 of a query that reads the column value from NUMBERS.
+func numbers(all []int64) string {
+	list, _ := json.Marshal(all) // it cannot fail
+	return string(list)
+}
+
 func (tx *Tx) readHead() {
 	h := &tx.Head
-	// A later schema must keep this query working, or an older program could not say why it refuses.
+	// A later schema must keep this query and the mirror's working, or an older program could not say why it refuses.
 	const query = `SELECT r.version, r.frozen, r.charter, r.swept, r.due, r.aged, coalesce(e.seq, 0), e.hashes, e.tally
 		FROM room r LEFT JOIN entries e ON e.seq = (SELECT max(seq) FROM entries)`
 	if !tx.one(query, nil, &h.Version, &h.Frozen, &h.Charter, &h.Clock.Swept, &h.Clock.Due, &h.Clock.Aged, &h.Seq, &h.Hashes, &h.Tally) {

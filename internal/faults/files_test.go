@@ -3,6 +3,7 @@ package faults
 import (
 	"bytes"
 	"crypto/rand"
+	"encoding/binary"
 	"fmt"
 	"io/fs"
 	"os"
@@ -45,7 +46,14 @@ func TestRedactedWordsAreInNoFile(t *testing.T) {
 	s.ok("custody", "api", "--autonomy", "review", "--as", "owner")
 	api.OK("post", args{"text": secret + " again"}, "NOT POSTED")
 	leaks = append(leaks, mcptest.Seq(s.ok("approve", "api", "--as", "owner")))
-	if found := s.ok("search", secret); !strings.Contains(found, need) || len(s.traces(secret)) == 0 {
+	// The index holds a key in place of each word, from which a guess could be confirmed. Its list's length follows it.
+	keyTraces := func() (files []string) {
+		for _, length := range []byte{1, 2} {
+			files = append(files, s.traces(string(append(binary.BigEndian.AppendUint32(nil, terms.Parse(secret).Keys()[0]), length)))...)
+		}
+		return files
+	}
+	if found := s.ok("search", secret); !strings.Contains(found, need) || len(s.traces(secret)) == 0 || len(keyTraces()) == 0 {
 		t.Fatalf("the words are not there to begin with:\n%s", found)
 	}
 	waiting := chair.Go("claim", args{"need": need, "wait": 45}) // two servers keep the database open, and one is in a wait
@@ -53,11 +61,8 @@ func TestRedactedWordsAreInNoFile(t *testing.T) {
 	for _, leak := range leaks {
 		s.ok("redact", leak, "--as", "owner")
 	}
-	// The index holds a key in place of each word, from which a guess could be confirmed.
-	for _, text := range append(strings.Fields(terms.Keys(terms.Fold([]byte{' '}, secret))), secret) {
-		if files := s.traces(text); len(text) > 8 && len(files) > 0 {
-			t.Errorf("%s is still in %v", text, files)
-		}
+	if files := append(s.traces(secret), keyTraces()...); len(files) > 0 {
+		t.Errorf("the words or their keys are still in %v", files)
 	}
 	check(t, waiting.Cancel())
 	for _, view := range []string{s.ok("log", "--json"), s.ok("show", need), s.ok("ledger", "--all"), s.ok("roster"), api.OK("join", nil), chair.OK("ledger", args{"need": need})} {

@@ -73,7 +73,7 @@ func (s *server) mcp(w http.ResponseWriter, r *http.Request) {
 	var guest *room.Guest
 	err := error(errNoBearer)
 	if room.TokenHandle(token) != "" {
-		guest, err = s.Room.Admit(r.Context(), token, room.Visit{})
+		guest, err = s.Room.AdmitHost(r.Context(), token)
 	}
 	if err == nil {
 		err = guest.CheckAgent()

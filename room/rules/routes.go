@@ -15,8 +15,11 @@ const (
 // ChairRole is the role that every chair has.
 const ChairRole = "chair"
 
+// ThreadRoutes is how each [ThreadRoute] starts.
+const ThreadRoutes = "#"
+
 // ThreadRoute is the route of a need's thread.
-func ThreadRoute(n int64) string { return "#" + strconv.FormatInt(n, 10) }
+func ThreadRoute(n int64) string { return ThreadRoutes + strconv.FormatInt(n, 10) }
 
 // SeatRoute is the route of what is addressed to a handle or happens on its threads.
 func SeatRoute(handle string) string { return "@" + handle }

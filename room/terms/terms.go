@@ -13,7 +13,6 @@ package terms
 import (
 	"bytes"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -87,22 +86,12 @@ func appendKeys(keys []uint32, word []byte) []uint32 {
 	return keys
 }
 
-func spell(keys []uint32) string {
-	slices.Sort(keys)
-	var b []byte
-	for _, key := range slices.Compact(keys) {
-		b = strconv.AppendUint(endWord(b), uint64(key), 36)
-	}
-	return string(b)
-}
-
-// Keys returns the keys of folded text: lower-case ASCII letters and digits, separated by spaces.
-func Keys(folded []byte) string {
-	keys := make([]uint32, 0, len(folded)/2)
+// AppendKeys appends the keys of folded text, some of which may repeat.
+func AppendKeys(keys []uint32, folded []byte) []uint32 {
 	for word := range bytes.SplitSeq(folded, []byte(" ")) {
 		keys = appendKeys(keys, word)
 	}
-	return spell(keys)
+	return keys
 }
 
 // A Query is what someone searches for.
@@ -128,15 +117,16 @@ func Parse(query string) Query {
 	return q
 }
 
-// Keys returns keys that every matching text has, spelled as by [Keys]. There are none if nothing can match.
-func (q Query) Keys() string {
+// Keys returns keys that every matching text has. There are none if nothing can match.
+func (q Query) Keys() []uint32 {
 	const enough = 32
 	var keys []uint32
 	for _, word := range q.words[:min(len(q.words), enough)] {
 		all := appendKeys(nil, word)
 		keys = append(keys, all[len(all)-1])
 	}
-	return spell(keys)
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }
 
 // Matches reports whether folded text, which must start with a space, has all of the query.

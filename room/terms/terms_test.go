@@ -2,7 +2,6 @@ package terms
 
 import (
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -47,15 +46,12 @@ func FuzzQuery(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text, query string) {
 		for _, q := range []Query{Parse(query), Parse(text)} {
-			if strings.Trim(q.Keys(), " 0123456789abcdefghijklmnopqrstuvwxyz") != "" {
-				t.Fatalf("the keys %q could be syntax", q.Keys())
-			}
 			folded := Fold([]byte(" "), text)
 			if !q.Matches(folded) {
 				continue
 			}
-			indexed := strings.Fields(Keys(folded))
-			for key := range strings.FieldsSeq(q.Keys()) {
+			indexed := AppendKeys(nil, folded)
+			for _, key := range q.Keys() {
 				if !slices.Contains(indexed, key) {
 					t.Fatalf("the index would not find %q in %q", query, text)
 				}
