@@ -159,8 +159,7 @@ func (r *Room) commit(db *store.DB) {
 // inherit takes over what the last commit knew, if nobody has written since.
 // A rebuild writes no entry, but it resets the clock.
 func (t *tx) inherit(last *tx) {
-	const most = 512
-	if last != nil && len(last.needs)+len(last.seats) <= most &&
+	if last != nil && len(last.seats) <= 2*rules.MaxSeats &&
 		bytes.Equal(last.raw.Head.Hashes, t.raw.Head.Hashes) && last.raw.Head.Clock == t.raw.Head.Clock {
 		t.needs, t.seats, t.tree = last.needs, last.seats, last.tree
 	}

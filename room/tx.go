@@ -230,7 +230,7 @@ func (t *tx) writeOut() {
 
 // A long transaction keeps at most this many needs and entries in memory.
 const (
-	cachedNeeds   = 4096
+	cachedNeeds   = 16384
 	bufferedRows  = 512
 	bufferedBytes = 2 << 20
 )

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,8 @@ import (
 	"dispatchroom/internal/serve"
 	"dispatchroom/room"
 )
+
+const heapAllowance = 24 << 20
 
 // mountFronts puts each front on a server.
 func mountFronts(ctx context.Context, s *serve.Server) error {
@@ -64,6 +67,9 @@ Links and tokens go to standard output, and the log to standard error.`,
 			if err != nil {
 				return errors.Join(err, s.Close())
 			}
+			// An idle server's heap is so small that under load it would be collected every few dozen
+			// requests. These pages are never touched; unlike a higher GOGC, they cost a large heap nothing more.
+			defer runtime.KeepAlive(make([]byte, heapAllowance))
 			return s.Serve(ctx)
 		},
 	}
