@@ -52,7 +52,6 @@ func (r *Room) read(ctx context.Context, run func(*store.DB, context.Context, fu
 
 var (
 	errSweep  = errors.New("a sweep is due")
-	errLead   = errors.New("this writer leads the next commit")
 	errRedo   = errors.New("a writer failed half way, so the others go again")
 	errFrozen = rules.Refuse(rules.Unavailable, "This room is frozen: it was moved elsewhere and takes no more posts.").
 			Then("Ask your human for the room's new address.").OrRun("COMMAND --room NEW-ADDRESS")
@@ -92,12 +91,13 @@ func (r *Room) write(ctx context.Context, create bool, fn func(*tx) error) error
 	lead := !q.led
 	q.led = true
 	q.mu.Unlock()
-	if !lead {
-		if err := <-j.done; !errors.Is(err, errLead) {
-			return explain(err)
-		}
+	if lead && r.commit(db) {
+		// Others came meanwhile. One goroutine serves them all, since handing the lead on would leave the disk idle.
+		go func() {
+			for r.commit(db) {
+			}
+		}()
 	}
-	r.commit(db)
 	return explain(<-j.done)
 }
 
@@ -111,8 +111,8 @@ func (q *writeQueue) take(batch []*job) []*job {
 	return batch
 }
 
-// commit runs the waiting jobs, the leader's first, in one transaction, and passes the lead on.
-func (r *Room) commit(db *store.DB) {
+// commit runs the waiting jobs in one transaction, and reports whether more are waiting. If none is, the lead is free.
+func (r *Room) commit(db *store.DB) (more bool) {
 	q := &r.writers
 	var batch []*job
 	var from, to int64
@@ -143,17 +143,16 @@ func (r *Room) commit(db *store.DB) {
 	if batch == nil {
 		batch = q.take(nil)
 	}
-	q.mu.Lock()
-	if q.led = len(q.waiting) > 0; q.led {
-		q.waiting[0].done <- errLead
-	}
-	q.mu.Unlock()
 	for _, j := range batch {
 		if err != nil {
 			j.err = err // a refusal may rest on an entry that was not committed after all
 		}
 		j.done <- j.err
 	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.led = len(q.waiting) > 0
+	return q.led
 }
 
 // inherit takes over what the last commit knew, if nobody has written since.
@@ -212,7 +211,7 @@ func (t *tx) jobs(batch *[]*job) iter.Seq[*job] {
 	}
 }
 
-// safely turns a panic into an error, since the leader runs other callers' code and must pass on the lead.
+// safely turns a panic into an error, since the leader runs other callers' code and must answer them all.
 func safely(fn func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
