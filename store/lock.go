@@ -2,11 +2,7 @@ package store
 
 import (
 	"context"
-	"os"
-	"syscall"
 	"time"
-
-	"github.com/gofrs/flock"
 )
 
 // LockTimeout is how long a write waits for its turn before it gives up with [ErrBusy].
@@ -16,42 +12,38 @@ const LockTimeout = 10 * time.Second
 // takes it from a process that dies, while SQLite's own busy handler polls and
 // starves some writers.
 type fileLock struct {
-	path string
-	// The system's wait cannot be called off and occupies a thread, so a process has one at a time.
-	waiter chan struct{}
+	file *lockFile
+	turn chan struct{} // full while one of this process's writers has the file, or waits for it
 }
 
-func newFileLock(path string) fileLock { return fileLock{path, make(chan struct{}, 1)} }
+func newFileLock(path string) fileLock { return fileLock{newLockFile(path), make(chan struct{}, 1)} }
 
-// O_NONBLOCK means nothing for a file, and spares Go the system calls that set it and take it back.
-var lockFlags = flock.SetFlag(os.O_CREATE | os.O_RDWR | syscall.O_NONBLOCK)
-
-func (l fileLock) take(ctx context.Context) (func(), error) {
-	lock := flock.New(l.path, lockFlags)
-	unlock := func() { _ = lock.Unlock() } // closing the file releases the lock in any case
-	if got, err := lock.TryLock(); got || err != nil {
-		return unlock, err
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, LockTimeout, ErrBusy)
-	defer cancel()
+func (l fileLock) take(ctx context.Context) (unlock func(), err error) {
+	var mine, got bool
 	select {
-	case l.waiter <- struct{}{}:
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	case l.turn <- struct{}{}:
+		mine = true
+		got, err = l.file.try()
+	default:
 	}
-	got := make(chan error)
-	go func() {
-		defer func() { <-l.waiter }()
-		select {
-		case got <- lock.Lock():
-		case <-ctx.Done():
-			unlock()
+	if !got && err == nil {
+		ctx, cancel := context.WithTimeoutCause(ctx, LockTimeout, ErrBusy)
+		defer cancel()
+		if !mine {
+			select {
+			case l.turn <- struct{}{}:
+			case <-ctx.Done():
+				return nil, context.Cause(ctx)
+			}
 		}
-	}()
-	select {
-	case err := <-got:
-		return unlock, err
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+		err = l.file.wait(ctx)
 	}
+	if err != nil {
+		<-l.turn
+		return nil, err
+	}
+	return func() {
+		l.file.unlock()
+		<-l.turn
+	}, nil
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"path/filepath"
 	"runtime"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -32,5 +34,40 @@ func TestWritersThatGaveUpNeitherPileUpNorKeepTheLock(t *testing.T) {
 			t.Fatal(err)
 		}
 		unlock()
+	}
+}
+
+func TestAWaitThatIsCalledOffAsTheLockComesNeverSharesOrKeepsIt(t *testing.T) {
+	path := filepath.Join(t.TempDir(), lockName)
+	var holders, turns atomic.Int64
+	var writers sync.WaitGroup
+	for w := range 4 {
+		writers.Go(func() {
+			lock := newFileLock(path)
+			defer lock.file.close()
+			for i := range 300 {
+				ctx, cancel := context.WithTimeout(t.Context(), time.Duration((i*7+w)%300)*time.Microsecond)
+				unlock, err := lock.take(ctx)
+				if cancel(); errors.Is(err, context.DeadlineExceeded) {
+					continue
+				}
+				if err != nil || holders.Add(1) != 1 {
+					t.Errorf("%d hold the lock (%v)", holders.Load(), err)
+					return
+				}
+				time.Sleep(50 * time.Microsecond)
+				turns.Add(1)
+				holders.Add(-1)
+				unlock()
+			}
+			if unlock, err := lock.take(t.Context()); err != nil {
+				t.Error(err)
+			} else {
+				unlock()
+			}
+		})
+	}
+	if writers.Wait(); turns.Load() == 0 {
+		t.Error("nobody got the lock")
 	}
 }

@@ -52,7 +52,7 @@ func OpenSQLite(ctx context.Context, dir string, create bool) (*DB, error) {
 		}
 		err = e.make(ctx)
 	}
-	if err != nil {
+	if e.lock.file.close(); err != nil {
 		return nil, e.explain(err)
 	}
 	if info, err := os.Stat(database); err != nil || info.Size() == 0 {
@@ -128,7 +128,10 @@ func (e *sqliteEngine) connect(context.Context) (conn, error) { return e.open("r
 
 func (e *sqliteEngine) watch(b *bell) { e.wake.watch(b) }
 
-func (e *sqliteEngine) close() error { return e.wake.close() }
+func (e *sqliteEngine) close() error {
+	e.lock.file.close()
+	return e.wake.close()
+}
 
 func (e *sqliteEngine) explain(err error) error {
 	code := 0

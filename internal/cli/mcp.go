@@ -45,6 +45,7 @@ seat whose token is in DISPATCH_TOKEN.`,
 			a.notef("This is the MCP server, waiting for an agent host. To add it to one, run `dispatch setup HOST`. Ctrl-C ends it.")
 		}
 		options := a.hostOptions()
+		defer spareHeap(4 << 20)()
 		return mcp.ServeStdio(cmd.Context(), mcp.Config{
 			Version: Version(),
 			Offer:   offer,

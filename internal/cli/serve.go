@@ -17,7 +17,12 @@ import (
 	"dispatchroom/room"
 )
 
-const heapAllowance = 24 << 20
+// spareHeap has the collector count some bytes as in use, until release. A server's own heap is so small that it would
+// be collected every few dozen calls. The pages are never touched, and unlike a higher GOGC they cost a large heap no more.
+func spareHeap(bytes int) (release func()) {
+	ballast := make([]byte, bytes)
+	return func() { runtime.KeepAlive(ballast) }
+}
 
 // mountFronts puts each front on a server.
 func mountFronts(ctx context.Context, s *serve.Server) error {
@@ -67,9 +72,7 @@ Links and tokens go to standard output, and the log to standard error.`,
 			if err != nil {
 				return errors.Join(err, s.Close())
 			}
-			// An idle server's heap is so small that under load it would be collected every few dozen
-			// requests. These pages are never touched; unlike a higher GOGC, they cost a large heap nothing more.
-			defer runtime.KeepAlive(make([]byte, heapAllowance))
+			defer spareHeap(24 << 20)()
 			return s.Serve(ctx)
 		},
 	}
