@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"modernc.org/sqlite"
-	codes "modernc.org/sqlite/lib"
+	lib "modernc.org/sqlite/lib"
 )
 
 // The files in a room's folder, beside SQLite's own.
@@ -61,14 +60,19 @@ func OpenSQLite(ctx context.Context, dir string, create bool) (*DB, error) {
 	return newDB(e), nil
 }
 
-func (e *sqliteEngine) open(mode string) (*sqliteConn, error) {
-	path := filepath.ToSlash(filepath.Join(e.dir, databaseName))
-	dsn := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(path, "/"), RawQuery: url.Values{
-		"mode":    {mode},
-		"_pragma": {"busy_timeout(5000)", "synchronous(FULL)", "fullfsync(1)", "checkpoint_fullfsync(1)", "journal_size_limit(16777216)"},
-	}.Encode()}
-	c, err := new(sqlite.Driver).Open(dsn.String())
-	return &sqliteConn{Conn: c, engine: e, stmts: map[string]sqliteStmt{}}, err
+const sqlitePragmas = `PRAGMA busy_timeout = 5000; PRAGMA synchronous = FULL; PRAGMA fullfsync = 1;
+	PRAGMA checkpoint_fullfsync = 1; PRAGMA journal_size_limit = 16777216`
+
+func (e *sqliteEngine) open(flags int32) (*sqliteConn, error) {
+	h, err := openHandle(filepath.Join(e.dir, databaseName), flags)
+	if err != nil {
+		return nil, err
+	}
+	if err := h.script(sqlitePragmas); err != nil {
+		h.close()
+		return nil, err
+	}
+	return &sqliteConn{handle: h, engine: e, stmts: map[string]uintptr{}}, nil
 }
 
 // make creates the tables, unless another process has. It holds the write
@@ -85,7 +89,7 @@ func (e *sqliteEngine) make(ctx context.Context) (err error) {
 	if ExistsIn(e.dir) {
 		return nil
 	}
-	c, err := e.open("rwc")
+	c, err := e.open(lib.SQLITE_OPEN_READWRITE | lib.SQLITE_OPEN_CREATE)
 	if err != nil {
 		return err
 	}
@@ -124,7 +128,9 @@ func syncFolders(dirs ...string) error {
 	return nil
 }
 
-func (e *sqliteEngine) connect(context.Context) (conn, error) { return e.open("rw") }
+func (e *sqliteEngine) connect(context.Context) (conn, error) {
+	return e.open(lib.SQLITE_OPEN_READWRITE)
+}
 
 func (e *sqliteEngine) watch(b *bell) { e.wake.watch(b) }
 
@@ -135,17 +141,17 @@ func (e *sqliteEngine) close() error {
 
 func (e *sqliteEngine) explain(err error) error {
 	code := 0
-	if driver, ok := errors.AsType[*sqlite.Error](err); ok {
-		code = driver.Code() & 0xff
+	if refusal, ok := errors.AsType[*sqliteError](err); ok {
+		code = int(refusal.code & 0xff)
 	}
 	switch {
-	case errors.Is(err, ErrBusy), code == codes.SQLITE_BUSY:
+	case errors.Is(err, ErrBusy), code == lib.SQLITE_BUSY:
 		return fmt.Errorf("%w; resume or end the stopped process that has a file in %s open", ErrBusy, e.dir)
-	case code == codes.SQLITE_FULL, code == codes.SQLITE_IOERR:
+	case code == lib.SQLITE_FULL, code == lib.SQLITE_IOERR:
 		return fmt.Errorf("the disk that holds %s is full or failing; free some space (%w)", e.dir, err)
-	case code == codes.SQLITE_READONLY, code == codes.SQLITE_CANTOPEN, errors.Is(err, fs.ErrPermission):
+	case code == lib.SQLITE_READONLY, code == lib.SQLITE_CANTOPEN, errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("%s cannot be written; check its permissions (%w)", e.dir, err)
-	case code == codes.SQLITE_CORRUPT, code == codes.SQLITE_NOTADB:
+	case code == lib.SQLITE_CORRUPT, code == lib.SQLITE_NOTADB:
 		return fmt.Errorf("the database in %s is damaged; run `dispatch verify`, and `dispatch restore` from a backup (%w)", e.dir, err)
 	}
 	return err

@@ -7,20 +7,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"go/scanner"
-	"go/token"
 	"io"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	lib "modernc.org/sqlite/lib"
 
 	"github.com/gofrs/flock"
 )
@@ -272,7 +271,7 @@ func TestWakingLeavesTheDatabasesFilesAlone(t *testing.T) {
 
 func TestStatementsArePreparedOnce(t *testing.T) {
 	db := open(t, t.TempDir())
-	var first map[string]sqliteStmt
+	var first map[string]uintptr
 	for range 3 {
 		must(t, db.Run(t.Context(), Synced, add("api")))
 		kept := db.idle[0].(*sqliteConn).stmts
@@ -283,20 +282,17 @@ func TestStatementsArePreparedOnce(t *testing.T) {
 			t.Fatalf("the same write prepared anew: %d statements on %d connections", len(kept), len(db.idle))
 		}
 	}
-
-	// The driver compiles a statement anew each time if anything follows its semicolon.
-	sources, err := filepath.Glob("*.go")
-	must(t, err)
-	trailing := regexp.MustCompile(`(?s)^\s*(SELECT|INSERT|UPDATE|DELETE|WITH)\b.*;`)
-	for _, path := range slices.DeleteFunc(sources, func(path string) bool { return strings.HasSuffix(path, "_test.go") }) {
-		source, err := os.ReadFile(path)
-		must(t, err)
-		var s scanner.Scanner
-		s.Init(token.NewFileSet().AddFile(path, -1, len(source)), source, nil, 0)
-		for _, tok, text := s.Scan(); tok != token.EOF; _, tok, text = s.Scan() {
-			if tok == token.STRING && trailing.MatchString(text[1:]) {
-				t.Errorf("%s has a semicolon in %s", path, text)
-			}
+	for limit := range 3 {
+		must(t, db.View(t.Context(), func(tx *Tx) error {
+			tx.Linked(strconv.Itoa(limit), 0, limit)
+			tx.NeedsIn("1", "9", false, limit, limit)
+			return nil
+		}))
+	}
+	c := db.idle[0].(*sqliteConn)
+	for query, stmt := range c.stmts {
+		if n := lib.Xsqlite3_stmt_status(c.tls, stmt, lib.SQLITE_STMTSTATUS_REPREPARE, 0); n > 0 {
+			t.Errorf("%s was compiled %d times more", query, n)
 		}
 	}
 }
