@@ -40,7 +40,9 @@ func (tx *Tx) Need(n int64) []byte {
 
 // Needs is [Tx.Need] for several.
 func (tx *Tx) Needs(all []int64) map[int64][]byte {
-	return lookUp[[]byte](tx, `SELECT doc FROM needs WHERE n = value`, all)
+	docs := make(map[int64][]byte, len(all))
+	lookUp(tx, `SELECT doc FROM needs WHERE n = value`, all, func(n int64, doc []byte) { docs[n] = doc })
+	return docs
 }
 
 // NumbersIn returns, in any order, up to limit numbers of the needs in the lanes from lo up to but not including hi.

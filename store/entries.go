@@ -114,7 +114,8 @@ func (tx *Tx) EntriesAt(seqs []int64) (all []Entry) {
 
 // Threads returns the thread of each of some entries.
 func (tx *Tx) Threads(seqs []int64) (threads []int64) {
-	found := lookUp[int64](tx, `SELECT coalesce(max(thread), 0) FROM entries WHERE seq = value`, seqs)
+	found := map[int64]int64{}
+	lookUp(tx, `SELECT coalesce(max(thread), 0) FROM entries WHERE seq = value`, seqs, func(seq, thread int64) { found[seq] = thread })
 	for _, seq := range seqs {
 		threads = append(threads, found[seq])
 	}

@@ -44,9 +44,8 @@ func (t searchTable) Pages(lo, hi int64, limit int) (pages []postings.Page) {
 }
 
 func (t searchTable) Seek(ids []int64, fn func(id int64, lists []byte)) {
-	for id, lists := range lookUp[[]byte](t.Tx, `SELECT lists FROM search s WHERE s.id >= value AND s.id <= value | 4294967295 ORDER BY s.id LIMIT 1`, ids) {
-		fn(id, lists)
-	}
+	lookUp(t.Tx, `SELECT lists FROM search s WHERE s.id >= value AND s.id <= value | 4294967295 ORDER BY s.id LIMIT 1`, ids,
+		func(id int64, lists borrowed) { fn(id, lists) })
 }
 
 var putPage = newPut("search", "id, lists", 0, "")

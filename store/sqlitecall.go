@@ -151,6 +151,8 @@ func (h handle) scan(stmt uintptr, column int32, to any) {
 		*to = int(lib.Xsqlite3_column_int64(h.tls, stmt, column))
 	case *bool:
 		*to = lib.Xsqlite3_column_int64(h.tls, stmt, column) != 0
+	case *borrowed:
+		*to = view()
 	case *string:
 		*to = string(view())
 	case *[]byte:

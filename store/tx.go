@@ -119,18 +119,25 @@ func column[T any](tx *Tx, query string, args ...any) []T {
 	return all
 }
 
-// lookUp runs, in one statement, a query for one thing with each of some numbers as value.
-func lookUp[T any](tx *Tx, query string, all []int64) map[int64]T {
-	found := make(map[int64]T, len(all))
+// borrowed is bytes that are good only until the next row.
+type borrowed []byte
+
+// ScanBytes is how pgx fills it.
+func (b *borrowed) ScanBytes(v []byte) error {
+	*b = v
+	return nil
+}
+
+// lookUp runs, in one statement, a query for one thing with each of some numbers as value. fn gets them in any order.
+func lookUp[T any](tx *Tx, query string, all []int64, fn func(n int64, v T)) {
 	var n int64
 	var v T
 	if len(all) > 0 {
 		tx.each(`SELECT value, (`+query+`) FROM NUMBERS`, []any{numbers(all)}, []any{&n, &v}, func() bool {
-			found[n] = v
+			fn(n, v)
 			return true
 		})
 	}
-	return found
 }
 
 // numbers returns the argument $1 of a query that reads the column value from NUMBERS.

@@ -68,6 +68,8 @@ func (t *tour) tools() {
 	call("ledger(holder)", t.worker, args{"holder": "seat-1"})
 	call("ledger(query)", t.worker, args{"query": "rate limit " + topic(i)})
 	call("ledger(query: two common words that never meet)", t.worker, args{"query": topic(0) + " " + topic(1)})
+	call("ledger(query and a state that few matches have)", t.worker, args{"query": "rate limit", "state": "closed"})
+	call("ledger(tag and a state that few of its needs have)", t.worker, args{"tag": topic(i), "state": "closed"})
 }
 
 // commands runs every command whose job does not take in the whole room.

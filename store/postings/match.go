@@ -44,24 +44,26 @@ func (x *Index) Among(keys []uint32, seqs []int64) iter.Seq[int64] {
 	}
 }
 
+const firstReach = 32 // blocks
+
 // windows yields, newest first, those of the key 0's segments that are wanted and in which all the keys
-// occur, each with a bitmap of the entries that have them all. It reads the segments of one size together.
+// occur, each with a bitmap of the entries that have them all. Each reading goes 64 times as far back as the last.
 func (x *Index) windows(keys []uint32, wanted func(segment) bool) iter.Seq2[segment, []byte] {
 	return func(yield func(segment, []byte) bool) {
 		m := matchers.Get().(*matcher)
 		defer matchers.Put(m)
-		for block := x.Blocks - 1; block >= 0; {
+		for block, reach := x.Blocks-1, int64(firstReach); block >= 0; reach = min(64*reach, 2*blocksIn(topLevel)) {
 			var batch []segment
-			for block >= 0 {
+			for from := block; block >= 0; {
 				w := holding(0, block, x.Blocks)
-				if len(batch) > 0 && (w.level != batch[0].level || w.level == topLevel) {
+				if len(batch) > 0 && from-block+blocksIn(w.level) > reach {
 					break
 				}
 				if block -= blocksIn(w.level); wanted(w) {
 					batch = append(batch, w)
 				}
 			}
-			found := x.read(keys, batch)
+			found := m.read(x, keys, batch)
 			for _, window := range batch {
 				if matches := m.intersect(x, keys, window, found); matches != nil && !yield(window, matches) {
 					return
@@ -84,7 +86,7 @@ func (x *Index) within(window segment, key uint32) iter.Seq[segment] {
 }
 
 // read returns the lists of some keys in some windows, by the id of segment and key.
-func (x *Index) read(keys []uint32, windows []segment) map[int64]list {
+func (m *matcher) read(x *Index, keys []uint32, windows []segment) map[int64]list {
 	ids := make([]int64, 0, len(keys)*len(windows))
 	for _, window := range windows {
 		for _, key := range keys {
@@ -94,10 +96,12 @@ func (x *Index) read(keys []uint32, windows []segment) map[int64]list {
 		}
 	}
 	found := make(map[int64]list, len(ids))
+	m.lists = m.lists[:0]
 	x.Table.Seek(ids, func(id int64, page []byte) {
 		for l := range lists(page) {
 			if l.key == uint32(id) {
-				found[id] = l
+				m.lists = append(m.lists, l.entries...)
+				found[id] = list{l.key, m.lists[len(m.lists)-len(l.entries):]}
 			}
 			if l.key >= uint32(id) {
 				break
@@ -107,21 +111,22 @@ func (x *Index) read(keys []uint32, windows []segment) map[int64]list {
 	return found
 }
 
-// A matcher has two bitmaps, to use again.
-type matcher struct{ all, one []byte }
+// A matcher has two bitmaps and the lists of one reading, in memory that is used again.
+type matcher struct{ all, one, lists []byte }
 
 var matchers = sync.Pool{New: func() any { return new(matcher) }}
 
 // intersect returns a bitmap of the window's entries that have all the keys, or nil if it knows of none.
 func (m *matcher) intersect(x *Index, keys []uint32, window segment, found map[int64]list) []byte {
+	part := func(bitmap []byte, s segment) []byte { return bitmap[(s.start()-window.start())/8:][:s.size()/8] }
 	for i, key := range keys {
 		bitmap := m.one[:0]
 		for s := range x.within(window, key) {
-			if l, has := found[s.id(key)]; has {
+			if l, has := found[s.id(key)]; has && (i == 0 || l.mayMeet(part(m.all, s))) {
 				if len(bitmap) == 0 {
 					bitmap = append(bitmap, make([]byte, window.size()/8)...)
 				}
-				l.mark(bitmap[(s.start()-window.start())/8:][:s.size()/8])
+				l.mark(part(bitmap, s))
 			}
 		}
 		if len(bitmap) == 0 {

@@ -9,9 +9,10 @@ import (
 
 // A page is a run of lists by rising key. Each has its key in four bytes, its length as a varint, and then
 // its entries as offsets from the segment's first: a bit for each entry of the segment if one in
-// denseAt has the key, and otherwise, which is always shorter, the gaps between them as varints.
+// denseAt has the key, and otherwise, which is always shorter, the gaps between them.
 const (
 	denseAt  = 32
+	longGap  = 255  // a gap is one byte, and from this on also the rest as a varint
 	pageSize = 1800 // PostgreSQL keeps such a page in its row; a longer list has a page to itself
 )
 
@@ -46,12 +47,40 @@ func (l list) mark(bitmap []byte) {
 		copy(bitmap, l.entries)
 		return
 	}
-	var offset, shift uint
-	for _, b := range l.entries { // by hand, since this loop is most of a long search
-		offset += uint(b&0x7f) << (shift & 63)
-		if shift += 7; b < 0x80 && offset>>3 < uint(len(bitmap)) {
-			bitmap[offset>>3] |= 1 << (offset & 7)
-			shift = 0
+	for offset := range l.sparse(len(bitmap) * 8) {
+		bitmap[offset>>3] |= 1 << (offset & 7)
+	}
+}
+
+// mayMeet reports false if the list has none of the entries in a bitmap of its segment.
+func (l list) mayMeet(bitmap []byte) bool {
+	if len(l.entries) == len(bitmap) {
+		return true
+	}
+	for offset := range l.sparse(len(bitmap) * 8) {
+		if bitmap[offset>>3]>>(offset&7)&1 == 1 {
+			return true
+		}
+	}
+	return false
+}
+
+// sparse yields the entries of a list of gaps, in a segment of so many.
+func (l list) sparse(size int) iter.Seq[uint] {
+	return func(yield func(uint) bool) {
+		offset := uint(0)
+		for i := 0; i < len(l.entries); i++ {
+			gap := uint(l.entries[i])
+			if gap == longGap {
+				more, n := binary.Uvarint(l.entries[i+1:])
+				if n <= 0 {
+					return
+				}
+				gap, i = gap+uint(more), i+n
+			}
+			if offset += gap; offset >= uint(size) || !yield(offset) {
+				return
+			}
 		}
 	}
 }
@@ -66,13 +95,8 @@ func (l list) offsets(to []uint32, s segment, base uint32) []uint32 {
 		}
 		return to
 	}
-	offset := uint64(0)
-	for rest := l.entries; len(rest) > 0; {
-		gap, n := binary.Uvarint(rest)
-		if offset += gap; n <= 0 || gap >= uint64(s.size()) || offset >= uint64(s.size()) {
-			break
-		}
-		to, rest = append(to, base+uint32(offset)), rest[n:]
+	for offset := range l.sparse(int(s.size())) {
+		to = append(to, base+uint32(offset))
 	}
 	return to
 }
@@ -99,7 +123,10 @@ func (p *pager) add(key uint32, offsets []uint32) {
 	} else {
 		previous := uint32(0)
 		for _, offset := range offsets {
-			p.entries, previous = binary.AppendUvarint(p.entries, uint64(offset-previous)), offset
+			gap := offset - previous
+			if p.entries, previous = append(p.entries, byte(min(gap, longGap))), offset; gap >= longGap {
+				p.entries = binary.AppendUvarint(p.entries, uint64(gap-longGap))
+			}
 		}
 	}
 	// No page reaches across two steps of the next merge, each of which takes whole pages away.

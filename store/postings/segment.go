@@ -1,9 +1,9 @@
 // Package postings is the search index: for each key, the entries that have it.
 // It keeps that in a [Table] of pages, the same way on every database, and does no I/O of its own.
 //
-// The log is cut into blocks of 128 entries, and each block is first a segment of its own. Eight
-// neighbouring segments are merged into one, up to four times. A key is therefore in a few dozen
-// segments at most, and a search reads one page of each, the newest first, until it has enough.
+// The log is cut into blocks of 128 entries, and each block is first a segment of its own. Four
+// neighbouring segments are merged into one, up to six times. At a million entries a key is therefore in
+// about ten segments, and a search reads one page of each, the newest first, until it has enough.
 //
 // A merge is spread over the blocks that follow it, each of which moves one slice of the keys.
 // So every block costs about the same, and the number of blocks alone says where a key is.
@@ -15,9 +15,9 @@ import "math"
 const BlockSize = 128
 
 const (
-	fanBits  = 3
+	fanBits  = 2
 	fan      = 1 << fanBits
-	topLevel = 4
+	topLevel = 6
 )
 
 // A Table keeps pages by their ids. An id has its page's segment in its upper half, and the page's last key in the lower.
@@ -25,7 +25,7 @@ type Table interface {
 	// Pages returns, in order, up to limit pages with ids from lo through hi.
 	Pages(lo, hi int64, limit int) []Page
 	// Seek calls fn, for each of the ids, with the first page at or after it that has the
-	// same upper half. It skips those that have none. fn must not use the table.
+	// same upper half. It may skip those that have none. fn must neither keep the page nor use the table.
 	Seek(ids []int64, fn func(id int64, lists []byte))
 	Put(Page)
 	// Drop removes the pages with ids from lo through hi.
