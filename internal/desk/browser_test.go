@@ -16,6 +16,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"dispatchroom/internal/mcptest"
+	"dispatchroom/internal/serve"
 	"dispatchroom/internal/testbin"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
@@ -67,13 +68,13 @@ func TestADayAtTheDesk(t *testing.T) {
 	t.Parallel()
 	b, p := openTab(t), newProject(t)
 	server := p.serve("127.0.0.1:0")
-	b.do(chromedp.Navigate(server.URL))
+	b.follow(server.URL)
 	b.sees("main", "dispatch desk")
-	b.do(chromedp.Navigate(server.Desk))
+	b.follow(server.Desk)
 	b.until(`document.activeElement.textContent === "Sign in as owner"`)
 	b.do(chromedp.KeyEvent(kb.Enter))
 	b.sees("#no-agents", "No agent has a seat yet")
-	equal(t, "the address", b.eval("location.href"), server.URL+"/")
+	equal(t, "the address", serve.PrivateHost.ReplaceAllString(b.eval("location.href"), "127.0.0.1"), server.URL+"/")
 
 	// A need is posted by keyboard alone. Its refusal keeps what was typed.
 	b.do(chromedp.KeyEvent("n"))
@@ -319,8 +320,8 @@ func TestAnotherSitesFormIsRefused(t *testing.T) {
 	t.Parallel()
 	s, b := newStage(t), openTab(t)
 	b.signIn(s.link(room.Owner))
-	// Another port is the same site to a cookie, and here the page even knows the form's token.
-	form := `<form method="post" action="` + s.url + `/needs"><input name="title" value="Forged"><input name="csrf" value="` + b.value("[name=csrf]") + `"><button>Go</button></form>`
+	// Here the page even knows the private name and the form's token.
+	form := `<form method="post" action="` + b.eval("location.origin") + `/needs"><input name="title" value="Forged"><input name="csrf" value="` + b.value("[name=csrf]") + `"><button>Go</button></form>`
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/html")
 		_, _ = fmt.Fprint(w, form) // the click fails if this did
@@ -330,4 +331,22 @@ func TestAnotherSitesFormIsRefused(t *testing.T) {
 	b.click("button")
 	b.sees("body", "another site's pages are refused")
 	equal(t, "the newest post", s.last().Post.Verb, record.Seat)
+}
+
+func TestOtherLocalServersNeverGetTheSignIn(t *testing.T) {
+	t.Parallel()
+	s, b := newStage(t), openTab(t)
+	b.signIn(s.link(room.Owner))
+	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = fmt.Fprintf(w, "got [%s%s]", r.Header.Get("Cookie"), r.Referer()) // the test fails if this did
+	}))
+	defer other.Close()
+	for _, address := range []string{other.URL, strings.Replace(other.URL, "127.0.0.1", "localhost", 1)} {
+		b.do(chromedp.Navigate(address))
+		equal(t, "what "+address+" was sent", b.eval("document.body.innerText"), "got []")
+	}
+	// The address that the server prints still leads to the desk.
+	b.follow(s.url + "/seats")
+	b.sees("#live", "Live")
+	equal(t, "the page", b.eval("location.pathname"), "/seats")
 }

@@ -131,10 +131,17 @@ func (b *tab) value(selector string) string {
 	return b.eval(fmt.Sprintf("document.querySelector(%q).value", selector))
 }
 
+// follow opens an address of the desk, and waits until the browser has moved to its private name.
+func (b *tab) follow(address string) {
+	b.t.Helper()
+	b.eval(fmt.Sprintf("window.leaving = true, setTimeout(() => location.assign(%q))", address))
+	b.until(`!window.leaving && location.hostname.endsWith(".localhost")`)
+}
+
 // signIn follows a link, presses its button, and waits until the desk is live.
 func (b *tab) signIn(link string) {
 	b.t.Helper()
-	b.do(chromedp.Navigate(link))
+	b.follow(link)
 	b.click("button")
 	b.sees("#live", "Live")
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"dispatchroom/internal/serve"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
 )
@@ -111,7 +112,7 @@ func (v *visit) linkFor(person string) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	return outcome{secret: &secret{Person: link.Person, Link: LinkURL(address(v.Request), link)}}, nil
+	return outcome{secret: &secret{Person: link.Person, Link: LinkURL(serve.PrivateHost.ReplaceAllString(address(v.Request), "127.0.0.1"), link)}}, nil
 }
 
 // consent records what the steward changed and then, if the form is about a

@@ -118,7 +118,7 @@ func (d *desk) guard(h handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		v, err := d.visitor(req)
 		if err != nil {
-			d.turnAway(w, err, door{})
+			d.turnAway(w, req, err, door{})
 			return
 		}
 		if !d.Allow(w, v.me.Handle) {

@@ -3,10 +3,13 @@ package desk
 import (
 	"crypto/sha256"
 	"crypto/subtle"
+	_ "embed"
 	"encoding/base64"
 	"encoding/hex"
 	"html/template"
+	"net"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -23,6 +26,8 @@ func LinkURL(address string, link *room.SignIn) string {
 // beyond whose link they hold.
 type door struct {
 	Style        template.CSS
+	Script       template.JS // set if the browser is to move to a name of its own
+	Shared       bool        // other local servers get this host's cookies
 	Person, Link string
 	BadLink      bool
 	SignedOut    bool
@@ -37,22 +42,34 @@ pre{padding:.75rem 1rem;border-radius:.5rem;background:light-dark(#e9e7e0,#23282
 button{font:inherit;font-weight:600;padding:.6rem 1.2rem;border:0;border-radius:.5rem;cursor:pointer;background:light-dark(#17665a,#6cc9b6);color:light-dark(#fff,#0c1f1b)}
 :focus-visible{outline:2px solid light-dark(#17665a,#6cc9b6);outline-offset:2px}`
 
-func (d door) render(w http.ResponseWriter, status int) {
-	d.Style = doorStyle
-	sum := sha256.Sum256([]byte(doorStyle))
-	w.Header().Set("Content-Security-Policy", policy+"img-src data:; style-src 'sha256-"+base64.StdEncoding.EncodeToString(sum[:])+"'")
-	if err := render(w, status, "door", d); err != nil {
+//go:embed door.js
+var doorScript string
+
+func (d *desk) showDoor(w http.ResponseWriter, req *http.Request, status int, page door) {
+	allow := func(inline string) string {
+		sum := sha256.Sum256([]byte(inline))
+		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+	}
+	host := (&url.URL{Host: strings.ToLower(req.Host)}).Hostname()
+	page.Style, page.Shared = doorStyle, host == "localhost" || net.ParseIP(host).IsLoopback()
+	allowed := policy + "img-src data:; style-src " + allow(doorStyle)
+	if page.Shared && d.OwnsLocalhost() {
+		page.Script = template.JS(doorScript)
+		allowed += "; connect-src http://*.localhost:*; script-src " + allow(doorScript)
+	}
+	w.Header().Set("Content-Security-Policy", allowed)
+	if err := render(w, status, "door", page); err != nil {
 		panic(err) // this page shows nothing that could make it fail
 	}
 }
 
-func (d *desk) turnAway(w http.ResponseWriter, err error, page door) {
+func (d *desk) turnAway(w http.ResponseWriter, req *http.Request, err error, page door) {
 	if room.CodeOf(err) == rules.Unavailable {
 		d.Log.Error("the desk failed", "error", err) // it may name paths, which are not for strangers
-		door{Unavailable: true}.render(w, http.StatusServiceUnavailable)
+		d.showDoor(w, req, http.StatusServiceUnavailable, door{Unavailable: true})
 		return
 	}
-	page.render(w, http.StatusUnauthorized)
+	d.showDoor(w, req, http.StatusUnauthorized, page)
 }
 
 func digest(s string) string {
@@ -77,16 +94,16 @@ func (d *desk) offerSignIn(w http.ResponseWriter, req *http.Request) {
 	if v, unknown := d.visitor(req); unknown == nil && (err != nil || v.me.Handle == person.Handle) {
 		http.Redirect(w, req, "/", http.StatusSeeOther)
 	} else if err != nil {
-		d.turnAway(w, err, door{BadLink: link != ""})
+		d.turnAway(w, req, err, door{BadLink: link != ""})
 	} else {
-		door{Person: person.Handle, Link: link}.render(w, http.StatusOK)
+		d.showDoor(w, req, http.StatusOK, door{Person: person.Handle, Link: link})
 	}
 }
 
 func (d *desk) signIn(w http.ResponseWriter, req *http.Request) {
 	secret, err := d.Room.StartVisit(req.Context(), req.PostFormValue("link"))
 	if err != nil {
-		d.turnAway(w, err, door{BadLink: true})
+		d.turnAway(w, req, err, door{BadLink: true})
 		return
 	}
 	setCookie(w, req, d.cookie, secret, int(room.VisitLife/time.Second))
@@ -98,7 +115,7 @@ func (d *desk) signOut(w http.ResponseWriter, v *visit) error {
 		return err
 	}
 	setCookie(w, v.Request, d.cookie, "", -1)
-	door{SignedOut: true}.render(w, http.StatusOK)
+	d.showDoor(w, v.Request, http.StatusOK, door{SignedOut: true})
 	return nil
 }
 

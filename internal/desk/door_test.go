@@ -31,7 +31,7 @@ func TestWithoutACredentialOnlyTheDoorAnswers(t *testing.T) {
 		paths = append(paths, path)
 	}
 	before, stranger := s.last().Seq, s.stranger()
-	door := stranger.get("/").is(t, http.StatusUnauthorized, "dispatch desk").lacks(t, "storefront", "owner<", "<script")
+	door := stranger.get("/").is(t, http.StatusUnauthorized, "dispatch desk").lacks(t, "storefront", "owner<")
 	cookie := s.signIn(room.Owner).Jar.Cookies(must(url.Parse(s.url))(t))[0].Name
 	token := must(s.owner.Token(t.Context(), room.TokenRequest{Handle: "api"}))(t).Token
 	_, unusedLink, _ := strings.Cut(s.link(room.Owner), "=")

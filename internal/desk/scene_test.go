@@ -93,7 +93,7 @@ func TestEveryPageFits(t *testing.T) {
 			check(t, os.WriteFile(filepath.Join(*screenshots, name+".png"), must(chromedp.Run(b.ctx, chromedp.CaptureScreenshot()))(t), 0o644))
 		}
 	}
-	b.do(chromedp.Navigate(s.url))
+	b.follow(s.url)
 	shoot("door")
 	b.signIn(s.link(room.Owner))
 	look := func(scene string, pages map[string]string) {

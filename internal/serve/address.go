@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,10 +19,14 @@ import (
 
 // An address is where a server listens, and the names to which it answers.
 type address struct {
-	bind   *net.TCPAddr
-	cert   *certificate // nil without TLS
-	urls   []*url.URL
-	public *url.URL // set by listen
+	bind *net.TCPAddr
+	cert *certificate // nil without TLS
+	urls []*url.URL
+
+	// Set by listen.
+	public        *url.URL
+	twin          net.Listener // on the same port of ::1, or nil
+	ownsLocalhost bool
 }
 
 // plan checks a configuration's addresses. It opens no socket.
@@ -68,9 +73,26 @@ func (a *address) listen() (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with --listen", err)
 	}
-	a.public = a.reachedAt(listener.Addr().(*net.TCPAddr).Port)
+	port := listener.Addr().(*net.TCPAddr).Port
+	if a.public = a.reachedAt(port); a.cert == nil && a.bind.IP.Equal(net.IPv4(127, 0, 0, 1)) {
+		a.listenOnTwin(port)
+	}
 	return listener, nil
 }
+
+// listenOnTwin takes the other address that localhost stands for, which browsers try first.
+func (a *address) listenOnTwin(port int) {
+	if twin, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv6loopback, Port: port}); err == nil {
+		a.twin, a.ownsLocalhost = twin, true
+	} else if other, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv6loopback}); err != nil {
+		a.ownsLocalhost = true // the machine has no such address
+	} else {
+		_ = other.Close() // it only showed that another program has the port
+	}
+}
+
+// PrivateHost matches the names that browsers make up for the desk.
+var PrivateHost = regexp.MustCompile(`\bdesk-[0-9a-f]{12}\.localhost\b`)
 
 // reachedAt returns the URL to print: the first that was given, or else one that the certificate or the socket has.
 func (a *address) reachedAt(port int) *url.URL {
@@ -96,7 +118,7 @@ func (a *address) knowsHost(header string) bool {
 	name := (&url.URL{Host: strings.ToLower(header)}).Hostname()
 	ip, err := netip.ParseAddr(name)
 	switch {
-	case name == "localhost", err == nil && (ip.IsLoopback() || !a.bind.IP.IsLoopback()):
+	case name == "localhost", strings.HasSuffix(name, ".localhost") && PrivateHost.FindString(name) == name, err == nil && (ip.IsLoopback() || !a.bind.IP.IsLoopback()):
 		return true
 	case a.cert != nil && a.cert.current().Leaf.VerifyHostname(name) == nil:
 		return true

@@ -96,7 +96,7 @@ func Listen(ctx context.Context, r *room.Room, config Config) (*Server, error) {
 		return nil, err
 	}
 	if err := r.Prepare(ctx); err != nil {
-		return nil, errors.Join(err, s.listener.Close())
+		return nil, errors.Join(err, s.Close())
 	}
 	s.Handle("GET /health", http.HandlerFunc(s.health))
 	s.Handle("GET /metrics", http.HandlerFunc(s.metrics))
@@ -122,8 +122,16 @@ func (s *Server) URL() string { return s.address.public.String() }
 // Secure reports whether clients come by HTTPS, to this server or to its proxy.
 func (s *Server) Secure() bool { return s.address.public.Scheme == "https" }
 
+// OwnsLocalhost reports whether every address that a name under localhost has leads, at this port, to this server.
+func (s *Server) OwnsLocalhost() bool { return s.address.ownsLocalhost }
+
 // Close gives up the address of a server that will not be served after all.
-func (s *Server) Close() error { return s.listener.Close() }
+func (s *Server) Close() error {
+	if s.address.twin != nil {
+		return errors.Join(s.listener.Close(), s.address.twin.Close())
+	}
+	return s.listener.Close()
+}
 
 // Serve answers requests until ctx ends. It then takes no new ones, lets the
 // writes in flight finish, and ends waits and streams through their contexts.
@@ -135,7 +143,10 @@ func (s *Server) Serve(ctx context.Context) error {
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn), DisableGeneralOptionsHandler: true,
 	}
-	failed := make(chan error, 1)
+	failed := make(chan error, 2)
+	if twin := s.address.twin; twin != nil {
+		go func() { failed <- server.Serve(twin) }()
+	}
 	go func() {
 		if s.address.cert == nil {
 			failed <- server.Serve(s.listener)
