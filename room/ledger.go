@@ -5,7 +5,6 @@ import (
 	"iter"
 	"slices"
 	"strings"
-	"time"
 
 	"dispatchroom/room/rules"
 )
@@ -127,14 +126,6 @@ func (t *tx) markGone(table *Table) {
 			table.Gone = append(table.Gone, seat.Handle)
 		}
 	}
-}
-
-// aging returns the first needs that have gone untouched for a whole period.
-func (t *tx) aging(limit int) []int64 {
-	if int64(t.now) < t.raw.Head.Clock.Aged {
-		return nil
-	}
-	return t.db().Untouched(rules.LaneDone, int64(t.now.Add(-time.Duration(t.settings().Aging))), limit)
 }
 
 // each yields the needs with these numbers, which it reads a page at a time.

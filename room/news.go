@@ -64,13 +64,17 @@ func (c *Caller) nextPage(t *tx, me *Seat, req ReadRequest, news *News) (hits []
 
 func (t *tx) fillPage(news *News, hits []store.Hit) {
 	news.Through = t.seq
-	size := 0
-	for i, hit := range hits {
-		if i == newsPage || size > newsBytes {
-			news.Through, news.More = hit.Seq-1, true
+	var seqs []int64
+	for _, hit := range hits[:min(len(hits), newsPage+1)] {
+		seqs = append(seqs, hit.Seq)
+	}
+	taken, size := 0, 0
+	for row := range t.rowsOf(seqs) {
+		if taken++; taken > newsPage || size > newsBytes {
+			news.Through, news.More = row.Seq-1, true
 			break
 		}
-		if post := t.post(hit.Seq); post != nil && !post.Struck {
+		if post := t.show(t.decodeEntry(row)); !post.Struck {
 			w := &post.Words
 			size += len(w.Title) + len(w.Text) + len(w.Doing) + len(w.Shipped) + len(w.Detail)/16
 			news.Posts = append(news.Posts, post)

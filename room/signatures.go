@@ -6,6 +6,7 @@ import (
 
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
+	"dispatchroom/store"
 )
 
 // A Seal is what checking one post's signature found.
@@ -27,8 +28,12 @@ func (r *Room) Seals(ctx context.Context, posts []*Post) (seals map[int64]Seal, 
 	err = r.view(ctx, func(t *tx) error {
 		k := keyring{t, map[string]ed25519.PublicKey{}}
 		seals = map[int64]Seal{}
+		var seqs []int64
 		for _, p := range posts {
-			seals[p.Seq] = k.seal(p.Seq)
+			seals[p.Seq], seqs = SealBroken, append(seqs, p.Seq)
+		}
+		for _, row := range t.raw.EntriesAt(seqs) {
+			seals[row.Seq] = k.seal(row)
 		}
 		return nil
 	})
@@ -41,8 +46,9 @@ type keyring struct {
 	keys map[string]ed25519.PublicKey
 }
 
-func (k keyring) seal(seq int64) Seal {
-	e, words, signed := k.check(seq)
+func (k keyring) seal(row store.Entry) Seal {
+	e, words := recordOf(row), row.Words
+	signed := k.signed(row, e)
 	switch {
 	case !signed && e != nil && k.replaced(e.Seat):
 		return SealRekeyed
@@ -53,22 +59,25 @@ func (k keyring) seal(seq int64) Seal {
 	case words != nil:
 		return SealAltered
 	}
-	for _, at := range k.t.raw.Newest(rules.RedactRoute(seq), 0, 1) {
-		if by, _, signed := k.check(at); signed && by.Seat == Owner && by.Post.Verb == record.Redact && by.Post.Re == e.ID {
+	for _, at := range k.t.raw.Newest(rules.RedactRoute(row.Seq), 0, 1) {
+		if by := k.checked(at); by != nil && by.Seat == Owner && by.Post.Verb == record.Redact && by.Post.Re == e.ID {
 			return SealRedacted
 		}
 	}
 	return SealAltered
 }
 
-// check returns an entry's record and words, and whether its seat signed it.
-func (k keyring) check(seq int64) (e *record.Entry, words []byte, signed bool) {
-	row, e := k.t.row(seq)
-	if e == nil {
-		return nil, nil, false
+// signed reports whether a row, whose record is e or nil, was signed by its seat.
+func (k keyring) signed(row store.Entry, e *record.Entry) bool {
+	return e != nil && k.key(e.Seat) != nil && record.Signed{Record: row.Record, Sig: row.Sig}.SignedBy(k.key(e.Seat))
+}
+
+// checked returns an entry's record, or nil unless its seat signed it.
+func (k keyring) checked(seq int64) *record.Entry {
+	if row, e := k.t.row(seq); k.signed(row, e) {
+		return e
 	}
-	key := k.key(e.Seat)
-	return e, row.Words, key != nil && record.Signed{Record: row.Record, Sig: row.Sig}.SignedBy(key)
+	return nil
 }
 
 func (k keyring) key(handle string) ed25519.PublicKey {
@@ -82,7 +91,7 @@ func (k keyring) key(handle string) ed25519.PublicKey {
 			given = e.Post.Args.Key
 		}
 	} else if seat := k.t.Seat(handle); seat != nil {
-		if e, _, signed := k.check(seat.Joined); signed && e.Seat == rules.Host && e.Post.Verb == record.Seat && e.Post.Args.Handle == handle {
+		if e := k.checked(seat.Joined); e != nil && e.Seat == rules.Host && e.Post.Verb == record.Seat && e.Post.Args.Handle == handle {
 			given = e.Post.Args.Key
 		}
 	}

@@ -82,6 +82,7 @@ func (t *tx) sweep() error {
 		if err := t.sweepAging(aging); err != nil {
 			return err
 		}
+		t.keepShortlist()
 		touched, stale := t.db().Oldest(rules.LaneDone, int64(t.now))
 		// After the clock was set back, what is touched next is older than all that is there.
 		aged, listable = min(Time(touched), t.now).Add(aging), min(Time(stale), t.now).Add(aging)
@@ -137,20 +138,6 @@ func (t *tx) sweepLeases() (Time, error) {
 		}
 	}
 	return next, nil
-}
-
-func (t *tx) sweepAging(period time.Duration) error {
-	if t.now < t.head.Charter.NextDigest(t.now) {
-		return nil
-	}
-	aged := t.db().Stale(rules.LaneDone, int64(t.now.Add(-period)), rules.MaxListed)
-	if len(aged) == 0 {
-		return nil
-	}
-	text := t.listing(fmt.Sprintf("Untouched for %s or more. Rule on each:", Span(period)), aged, "aging", func(n *Need) string {
-		return string(n.State) + ": invalidated, redirected, complete or extend"
-	})
-	return t.host(record.Post{Verb: record.Digest, To: rules.Owner, Args: record.Args{Needs: aged}}, text)
 }
 
 // reportStuck brings to the chairs the needs that an entry left unable to move.

@@ -2,6 +2,8 @@ package room
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -112,4 +114,34 @@ func TestOnlyChairsPostNeedsWhenSoSet(t *testing.T) {
 	for _, setting := range [][2]string{{"colour", "red"}, {"needs", ""}, {"aging", "7"}, {"idle", "off"}, {"lease", "-1h"}} {
 		refused(d.owner.Configure(t.Context(), setting[0], setting[1]))(t, rules.Invalid)
 	}
+}
+
+func TestTheLedgerCountsAgingNeedsWhateverTheLastSweepSaw(t *testing.T) {
+	suite(t, func(t *testing.T, d *desk) {
+		rng := rand.New(rand.NewPCG(5, 6))
+		var live []Ref
+		for round := range 40 {
+			posted := 3
+			if round%20 == 0 {
+				posted += shortlisted
+			}
+			for range posted {
+				live = append(live, d.need(fmt.Sprint("need ", len(live))))
+			}
+			for range 20 {
+				must(d.owner.Post(t.Context(), PostRequest{Re: live[rng.IntN(len(live))], Text: fmt.Sprint("still wanted ", rng.Int())}))(t)
+			}
+			if d.pass(time.Duration(rng.IntN(40)-4) * time.Hour); round%20 == 12 {
+				for _, ref := range live[:len(live)-30] {
+					must(d.owner.Rule(t.Context(), RuleRequest{Ruling: rules.Invalidated, Need: ref}))(t)
+				}
+				live = live[len(live)-30:]
+			}
+			all := must(d.Ledger(t.Context(), LedgerRequest{State: "open", PageSize: -1}))(t)
+			want := slices.DeleteFunc(all.Needs, func(n *Need) bool { return !n.Aging(all.Now, all.Settings.Aging) })
+			got := must(d.Ledger(t.Context(), LedgerRequest{State: stateAging, PageSize: -1}))(t)
+			equal(t, fmt.Sprint("the count in round ", round), got.Aging, min(len(want), MaxUnread))
+			equal(t, "whether they are the same", slices.EqualFunc(got.Needs, want, func(a, b *Need) bool { return a.N == b.N }), true)
+		}
+	})
 }

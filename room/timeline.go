@@ -7,9 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
-	"dispatchroom/store"
 )
 
 // MaxStints bounds a timeline: it has up to this many stints that go on, and as many that are over.
@@ -56,14 +54,15 @@ func (t *tx) timeline(tl *Timeline, from Time) {
 		add(n, n.Turn(), 0)
 	}
 	const maxChanges = 3 * MaxStints
-	most, at := len(tl.Stints)+MaxStints, t.now
-	for i, seq := range t.raw.Newest(rules.TurnRoute, 0, maxChanges+1) {
-		row, e := t.row(seq)
+	most, at, changes := len(tl.Stints)+MaxStints, t.now, 0
+	for row := range t.rowsOf(t.raw.Newest(rules.TurnRoute, 0, maxChanges+1)) {
+		e := recordOf(row)
 		if e == nil || e.At <= from {
 			break
 		}
 		at = min(at, e.At) // the clock may have been set back
-		tl.Cut = i == maxChanges
+		changes++
+		tl.Cut = changes > maxChanges
 		for route := range strings.FieldsSeq(row.Routes) {
 			n, ended, ok := rules.EndedTurn(route)
 			if tl.Cut = tl.Cut || ok && len(tl.Stints) == most; !ok || tl.Cut {
@@ -88,17 +87,4 @@ func (t *tx) timeline(tl *Timeline, from Time) {
 	slices.SortStableFunc(tl.Stints, func(a, b Stint) int {
 		return cmp.Or(cmp.Compare(a.Holder, b.Holder), cmp.Compare(a.From, b.From))
 	})
-}
-
-// row returns an entry as it is stored, and its record. That is nil if it is missing or cannot be read.
-func (t *tx) row(seq int64) (row store.Entry, e *record.Entry) {
-	t.raw.Entries(seq-1, 1, func(found store.Entry) bool {
-		row = found
-		return false
-	})
-	e, err := record.Signed{Record: row.Record}.Decode()
-	if err != nil || e.Seq != seq || row.Seq != seq {
-		return row, nil
-	}
-	return row, e
 }

@@ -3,6 +3,7 @@ package room
 import (
 	"cmp"
 	"context"
+	"iter"
 	"maps"
 	"slices"
 
@@ -79,18 +80,49 @@ func (t *tx) show(e *record.Entry) *Post {
 
 // posts returns entries as views show them, without those that were struck.
 func (t *tx) posts(seqs []int64) (all []*Post) {
-	if len(seqs) == 0 {
-		return nil
-	}
-	rows := t.db().EntriesAt(seqs)
-	for _, seq := range seqs {
-		if i, found := slices.BinarySearchFunc(rows, seq, func(row store.Entry, seq int64) int { return cmp.Compare(row.Seq, seq) }); found {
-			if p := t.show(t.decodeEntry(rows[i])); !p.Struck {
-				all = append(all, p)
-			}
+	for row := range t.rowsOf(seqs) {
+		if p := t.show(t.decodeEntry(row)); !p.Struck {
+			all = append(all, p)
 		}
 	}
 	return all
+}
+
+// rowsOf yields those of some entries that exist, in the order given. It reads a few at a time, with their threads' needs.
+func (t *tx) rowsOf(seqs []int64) iter.Seq[store.Entry] {
+	return func(yield func(store.Entry) bool) {
+		for few := range slices.Chunk(seqs, newsPage+1) {
+			rows := t.db().EntriesAt(few)
+			t.fetchThreads(rows)
+			for _, seq := range few {
+				i, found := slices.BinarySearchFunc(rows, seq, func(row store.Entry, seq int64) int { return cmp.Compare(row.Seq, seq) })
+				if found && !yield(rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// row returns an entry as it is stored, and its record. That is nil if it is missing or cannot be read.
+func (t *tx) row(seq int64) (row store.Entry, e *record.Entry) {
+	t.raw.Entries(seq-1, 1, func(found store.Entry) bool {
+		row = found
+		return false
+	})
+	if row.Seq != seq {
+		return row, nil
+	}
+	return row, recordOf(row)
+}
+
+// recordOf returns an entry without its words, or nil if it cannot be read or belongs elsewhere in the log.
+func recordOf(row store.Entry) *record.Entry {
+	e, err := record.Signed{Record: row.Record}.Decode()
+	if err != nil || e.Seq != row.Seq {
+		return nil
+	}
+	return e
 }
 
 func (t *tx) work(n *Need) *Work {

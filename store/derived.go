@@ -92,6 +92,22 @@ func (tx *Tx) Untouched(hi string, by int64, limit int) []int64 {
 	return column[int64](tx, `SELECT n FROM needs WHERE lane < $1 AND touched <= $2 ORDER BY lane, n LIMIT $3`, hi, by, limit)
 }
 
+// UntouchedAmong is [Tx.Untouched] for some needs alone.
+func (tx *Tx) UntouchedAmong(some []int64, hi string, by int64, limit int) []int64 {
+	return column[int64](tx, `SELECT n FROM NUMBERS CROSS JOIN needs WHERE n = value AND lane || '' < $2 AND touched <= $3 ORDER BY lane || '', n LIMIT $4`,
+		numbers(some), hi, by, limit)
+}
+
+// LeastTouched returns up to limit needs in the lanes before hi, with when each was last touched, the earliest first.
+func (tx *Tx) LeastTouched(hi string, limit int) (needs, touched []int64) {
+	var n, at int64
+	tx.each(`SELECT n, touched FROM needs WHERE lane < $1 ORDER BY touched LIMIT $2`, []any{hi, limit}, []any{&n, &at}, func() bool {
+		needs, touched = append(needs, n), append(touched, at)
+		return true
+	})
+	return needs, touched
+}
+
 // Stale is [Tx.Untouched] for the column stale, the stalest first.
 func (tx *Tx) Stale(hi string, by int64, limit int) []int64 {
 	return column[int64](tx, `SELECT n FROM needs WHERE lane < $1 AND stale <= $2 ORDER BY stale, n LIMIT $3`, hi, by, limit)

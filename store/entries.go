@@ -97,14 +97,14 @@ func (tx *Tx) Entry(seq int64) (e Entry, found bool) {
 	return e, found
 }
 
-// EntriesAt is [Tx.Entry] for several, oldest first.
+// EntriesAt returns, oldest first, some entries without their tally and hashes.
 func (tx *Tx) EntriesAt(seqs []int64) (all []Entry) {
 	if len(seqs) == 0 {
 		return nil
 	}
 	var e Entry
-	tx.each(`SELECT seq, seat, thread, record, words FROM NUMBERS CROSS JOIN entries WHERE seq = value`, []any{numbers(seqs)},
-		[]any{&e.Seq, &e.Seat, &e.Thread, &e.Record, &e.Words}, func() bool {
+	tx.each(`SELECT seq, seat, routes, thread, sig, record, words FROM NUMBERS CROSS JOIN entries WHERE seq = value`, []any{numbers(seqs)},
+		[]any{&e.Seq, &e.Seat, &e.Routes, &e.Thread, &e.Sig, &e.Record, &e.Words}, func() bool {
 			all = append(all, e)
 			return true
 		})
