@@ -170,7 +170,10 @@ func (c *Caller) Notices(ctx context.Context) (n Notices, err error) {
 		if err := rules.CheckAlive(me, c.handle, t.now); err != nil {
 			return err
 		}
-		n = t.notices(me, c.inbox(t, me))
+		box := c.inbox(t, me)
+		if n = t.notices(me, box); t.raw.Err() == nil {
+			c.room.keepInbox(c.handle, box)
+		}
 		return nil
 	})
 	return n, err

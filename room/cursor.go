@@ -42,6 +42,9 @@ type inbox struct {
 
 const maxPanics = 3
 
+// The store files panics apart by their volume.
+var _ = [1]struct{}{}[rules.Loud-store.Loud]
+
 func (b *inbox) count() (n int) {
 	for _, hit := range b.unread {
 		if hit.Volume > rules.Quiet {
@@ -141,18 +144,21 @@ func (c *Caller) keep(box *inbox) {
 	if box == nil {
 		return
 	}
-	r := c.room
-	r.mu.Lock()
-	if len(r.inboxes) > 2*rules.MaxSeats {
-		clear(r.inboxes)
-	}
-	r.inboxes[c.handle] = box
-	r.mu.Unlock()
+	c.room.keepInbox(c.handle, box)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if shown := &c.reading.shown; len(box.unread) == 0 && shown.position() == box.after {
 		shown.Clear = box.scanned
 	}
+}
+
+func (r *Room) keepInbox(handle string, box *inbox) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.inboxes) > 2*rules.MaxSeats {
+		clear(r.inboxes)
+	}
+	r.inboxes[handle] = box
 }
 
 // shown returns the cursor that a call which starts now confirms, or nil if none was loaded.

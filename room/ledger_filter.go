@@ -9,8 +9,8 @@ import (
 	"dispatchroom/room/terms"
 )
 
-// A sieve picks needs by several filters. It walks the needs of one, which also gives their order, and
-// tests the others. Where that passes over many, it looks whether another has so few that they are the shorter walk.
+// A sieve picks needs by several filters. It walks the needs of one, which also gives their order, and tests the
+// others, unless another has so few needs that they are the shorter walk. The more it passes over, the more count as few.
 type sieve struct {
 	t *tx
 	LedgerRequest
@@ -37,12 +37,16 @@ func (t *tx) sift(req LedgerRequest, skip, limit int) (found []*Need, err error)
 		found, _ = s.take(s.ofHolder(), skip, limit, unlimited)
 		return found, nil
 	}
-	for patience := LedgerPage; ; patience *= 8 {
-		if found, whole := s.take(s.walk(), skip, limit, patience); whole {
+	patience := LedgerPage
+	if (s.State == "" || s.State == stateAll) && s.Holder == "" && (s.Query == "" || s.Tag == "") {
+		patience = unlimited // there is no other filter
+	}
+	for ; ; patience *= 8 {
+		if few, ok := s.few(patience); ok {
+			found, _ = s.take(s.among(few), skip, limit, unlimited)
 			return found, nil
 		}
-		if few, ok := s.few(8 * patience); ok {
-			found, _ = s.take(s.among(few), skip, limit, unlimited)
+		if found, whole := s.take(s.walk(), skip, limit, patience); whole {
 			return found, nil
 		}
 	}
@@ -108,8 +112,12 @@ func (s *sieve) tagKeys() (keys []string) {
 	return keys
 }
 
-// few returns, ascending, the needs of a filter that has at most so many, if there is one.
-func (s *sieve) few(most int) (numbers []int64, ok bool) {
+// few returns, ascending, the needs of a filter, if one has so few that they cost no more than passing over so many of the walk's.
+func (s *sieve) few(patience int) (numbers []int64, ok bool) {
+	if patience >= unlimited {
+		return nil, false
+	}
+	most := 4 * patience
 	numbers = s.t.db().NumbersIn(s.lo, s.hi, most+1)
 	if len(numbers) > most && s.Tag != "" && s.Query != "" {
 		numbers = nil
@@ -129,20 +137,16 @@ func (s *sieve) few(most int) (numbers []int64, ok bool) {
 	return numbers, len(numbers) <= most
 }
 
-// among is walk for some needs alone, whether or not they have the tag.
+// among is walk for some needs alone.
 func (s *sieve) among(numbers []int64) iter.Seq[*Need] {
 	if s.Query != "" {
 		return s.t.threadsOf(s.query, s.t.candidatesIn(s.query, numbers))
 	}
-	var live, finished []*Need
-	for n := range s.t.each(numbers) {
-		if n.Live() {
-			live = append(live, n)
-		} else {
-			finished = append(finished, n)
-		}
+	var tagged []int64
+	for _, key := range s.tagKeys() {
+		tagged = append(tagged, s.t.raw.LinkedAmong(key, numbers)...)
 	}
-	return slices.Values(append(live, finished...))
+	return s.t.each(tagged)
 }
 
 // ofHolder yields what a seat or a byline may hold and then, newest first, what it has finished.

@@ -156,7 +156,7 @@ func (c *comparison) entry(s *audit.Step, row *store.Entry) error {
 		c.differs(row.Seq, "its derived columns in the table entries do not follow from the log")
 	}
 	if row.Seq <= store.Indexed(c.t.raw.Head.Seq) {
-		for route := range store.IndexedRoutes(want.Routes) {
+		for route := range store.IndexedRoutes(want.Routes, want.Volume) {
 			c.routes += maphash.Comparable(c.seed, store.Route{Route: route, Seat: want.Seat, Hit: store.Hit{Seq: want.Seq, Volume: want.Volume}})
 		}
 	}

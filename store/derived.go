@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -131,11 +132,24 @@ func (tx *Tx) Unlink(name string, n int64) {
 
 // Linked returns, ascending, up to limit of the numbers under a name that are greater than after.
 func (tx *Tx) Linked(name string, after int64, limit int) []int64 {
-	if !utf8.ValidString(name) || strings.ContainsRune(name, 0) {
-		return nil // no name is like that, and PostgreSQL would fail the transaction
+	if !storable(name) {
+		return nil
 	}
 	return column[int64](tx, `SELECT n FROM links WHERE name = $1 AND n > $2 ORDER BY n LIMIT $3`, name, after, limit)
 }
+
+// LinkedAmong returns, ascending, those of some numbers that are filed under a name.
+func (tx *Tx) LinkedAmong(name string, some []int64) []int64 {
+	if !storable(name) || len(some) == 0 {
+		return nil
+	}
+	linked := column[int64](tx, `SELECT value FROM NUMBERS WHERE (SELECT n FROM links WHERE name = $2 AND n = value) IS NOT NULL`, numbers(some), name)
+	slices.Sort(linked)
+	return linked
+}
+
+// storable reports whether a name could be stored. Looking up any other would fail a transaction on PostgreSQL.
+func storable(name string) bool { return utf8.ValidString(name) && !strings.ContainsRune(name, 0) }
 
 // HasLinks reports whether any number is filed under a name that starts with an ASCII prefix.
 func (tx *Tx) HasLinks(prefix string) bool {

@@ -61,12 +61,17 @@ func (tx *Tx) indexRoutes(after, through int64) {
 	}
 }
 
-// IndexedRoutes yields those of an entry's routes by which it can be found. One
-// with a comma only notes something on the entry's own row, and costs the index nothing.
-func IndexedRoutes(routes string) iter.Seq[string] {
+// Loud is the volume from which an entry is also filed apart, so that finding those few passes no other.
+const Loud = 2
+
+func loud(route string) string { return "loud " + route }
+
+// IndexedRoutes yields the names under which an entry is filed. A route with
+// a comma only notes something on the entry's own row, and costs the index nothing.
+func IndexedRoutes(routes string, volume int) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for route := range strings.FieldsSeq(routes) {
-			if !strings.Contains(route, ",") && !yield(route) {
+			if !strings.Contains(route, ",") && (!yield(route) || volume >= Loud && !yield(loud(route))) {
 				return
 			}
 		}
@@ -74,7 +79,7 @@ func IndexedRoutes(routes string) iter.Seq[string] {
 }
 
 func (tx *Tx) addRoutes(e routed) {
-	for route := range IndexedRoutes(e.routes) {
+	for route := range IndexedRoutes(e.routes, e.Volume) {
 		tx.put(putRoute, route, e.Seq, e.seat, e.Volume)
 	}
 }
@@ -212,19 +217,27 @@ func (tx *Tx) Routed(feeds []Feed, notBy string, volume, limit int) (hits []Hit)
 	if kept := tx.mirror.tail(); kept.after <= first && kept.through >= indexed && indexed-first < 8*routeBlock {
 		indexed = min(indexed, first)
 	}
-	for _, feed := range feeds {
-		if feed.After >= indexed {
+	// Once there are enough, a feed is read no further than they reach, however many of that seat's own entries it has.
+	through := indexed
+	for _, feed := range slices.Backward(feeds) {
+		if feed.After >= through {
 			continue
 		}
+		if volume >= Loud {
+			feed.Route = loud(feed.Route)
+		}
 		var hit Hit
-		tx.each(`SELECT seq, volume FROM routes WHERE route = $1 AND seq > $2 AND seat <> $3 AND volume >= $4 ORDER BY seq LIMIT $5`,
-			[]any{feed.Route, feed.After, notBy, volume, limit}, []any{&hit.Seq, &hit.Volume}, func() bool {
+		tx.each(`SELECT seq, volume FROM routes WHERE route = $1 AND seq > $2 AND seq <= $3 AND seat <> $4 AND volume >= $5 ORDER BY seq LIMIT $6`,
+			[]any{feed.Route, feed.After, through, notBy, volume, limit}, []any{&hit.Seq, &hit.Volume}, func() bool {
 				hits = append(hits, hit)
 				return true
 			})
+		slices.SortFunc(hits, func(a, b Hit) int { return cmp.Compare(a.Seq, b.Seq) })
+		if hits = slices.Compact(hits); len(hits) >= limit && limit > 0 {
+			hits, through = hits[:limit], hits[limit-1].Seq
+		}
 	}
-	slices.SortFunc(hits, func(a, b Hit) int { return cmp.Compare(a.Seq, b.Seq) })
-	if hits = slices.Compact(hits); len(hits) < limit {
+	if len(hits) < limit {
 		for _, e := range tx.routing(max(first, indexed), tx.Head.Seq) {
 			onFeed := func(f Feed) bool { return e.Seq > f.After && e.has(f.Route) }
 			if e.seat != notBy && e.Volume >= volume && slices.ContainsFunc(feeds, onFeed) {

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"dispatchroom/room"
+	"dispatchroom/room/record"
 )
 
 // shapes tours rooms that are small but for one awkward dimension, and reports each one's worst calls.
@@ -20,7 +22,7 @@ func (b *bench) shapes() {
 			fillEach(n, func(_, i int) { must(f.owner.Post(ctx, room.PostRequest{Re: thread, Text: fmt.Sprint("Remark ", i)})) })
 		}},
 		{"seats", "1,000 seats", func(f filler) {
-			for i := roomSeats; i < 1000-5; i++ { // the owner and the tour's own make up the rest
+			for i := roomSeats; i < 1000-8; i++ { // the owner and the tour's own make up the rest
 				must(f.seat(fmt.Sprint("seat-", i)).Status(ctx, room.StatusRequest{Doing: "waiting for work"}))
 			}
 		}},
@@ -32,6 +34,14 @@ func (b *bench) shapes() {
 		}},
 		{"others", fmt.Sprintf("%d open needs, all for others", n), func(f filler) {
 			fillEach(n, func(_, i int) { f.need(i, func(r *room.NeedRequest) { r.For, r.Priority = new(topic(i)), new(0) }) })
+		}},
+		{"aging", fmt.Sprintf("%d open needs, a few of them aging", n), func(f filler) {
+			early := must(room.Open(room.Options{Home: f.Home(), Room: onSQLite, Now: func() time.Time { return time.Now().AddDate(0, 0, -8) }}))
+			for i := range 5 {
+				filler{early, early.As(room.Owner, record.ViaWeb)}.need(i, func(r *room.NeedRequest) { r.Priority = new(4) })
+			}
+			check(early.Close())
+			fillEach(n, func(_, i int) { f.need(i, nil) })
 		}},
 		{"behind", fmt.Sprintf("A cursor %d posts behind", 10*n), func(f filler) {
 			f.seat("worker")

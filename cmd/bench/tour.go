@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -14,6 +13,7 @@ import (
 type tour struct {
 	*site
 	chair, worker *server
+	careful       *server // each of whose posts is held as a draft
 	web           *web
 	thread        string // the need whose thread is read
 	lap           int
@@ -22,7 +22,7 @@ type tour struct {
 }
 
 func (s *site) tour() *tour {
-	t := &tour{site: s, chair: s.agent("chair", "--chair"), worker: s.agent("worker"), times: map[string]*samples{}}
+	t := &tour{site: s, chair: s.agent("chair", "--chair", "--tools", "all"), worker: s.agent("worker"), careful: s.agent("careful", "--autonomy", "review"), times: map[string]*samples{}}
 	output(s.command("invite", "scripted", "--person", "--as", "owner"))
 	t.thread = t.chair.post("need", needArgs(0))
 	t.worker.post("claim", args{"need": t.thread})
@@ -70,80 +70,16 @@ func (t *tour) tools() {
 	call("ledger(query: two common words that never meet)", t.worker, args{"query": topic(0) + " " + topic(1)})
 	call("ledger(query and a state that few matches have)", t.worker, args{"query": "rate limit", "state": "closed"})
 	call("ledger(tag and a state that few of its needs have)", t.worker, args{"tag": topic(i), "state": "closed"})
-}
+	call("ledger(state=aging)", t.worker, args{"state": "aging"})
 
-// commands runs every command whose job does not take in the whole room.
-func (t *tour) commands() {
-	t.lap++
-	run := func(line string, more ...string) (out string) {
-		t.time("`dispatch "+line+"`", func() { out = output(t.command(append(strings.Fields(line), more...)...)) })
-		return out
-	}
-	write := func(line string, more ...string) string { return run(line, append(more, "--as", "scripted")...) }
-	chair := func(line string, more ...string) string { return run(line, append(more, "--as", "owner")...) }
-	lap := fmt.Sprint("lap-", t.lap)
-	need := mcptest.Seq(write("need", title(t.lap), "--priority", "0"))
-	run("inbox", "--seat", "worker")
-	write("claim")
-	write("status", lap)
-	write("release", "--why", lap)
-	output(t.command("claim", need, "--as", "scripted"))
-	write("done", "--shipped", lap, "--where", "main")
-	write("post", lap, "--to", "worker")
-	chair("pause", "seat-2", lap)
-	chair("rule", "back_to_work", "--seat", "seat-2")
-	chair("orient", lap)
-	chair("invite", lap)
-	chair("extend", "seat-3")
-	chair("custody", "seat-3", "--autonomy", "run")
-	chair("token", "seat-4")
-	chair("config", "idle", "9h")
-	run("ledger")
-	run("show", need)
-	run("log -n 20")
-	run("roster")
-	run("rooms")
-	run("search", "rate limit "+topic(t.lap))
-	run("checkpoint")
-	run("receipt", need)
-
-	var client *mcptest.Client
-	t.time("`dispatch mcp`, from spawn to its seat's briefing", func() {
-		client = must(mcptest.Spawn(t.command("mcp", "--seat", "seat-5")))
-		must(client.Initialize())
-		succeeded("join", client.Go("join", nil))
-	})
-	check(client.Close())
-}
-
-// routes calls every route of the board but the unpaged list of all tasks, and every page of the desk.
-func (t *tour) routes() {
-	t.lap++
-	var task struct{ ID string }
-	board := func(method, path, body string) (answer []byte) {
-		t.time("`"+method+" /board"+path+"`", func() { answer = t.web.board(method, strings.Replace(path, ":id", task.ID, 1), body) })
-		return answer
-	}
-	check(json.Unmarshal(board("POST", "/tasks", fmt.Sprintf(`{"title":%q,"createdBy":"planner"}`, title(t.lap))), &task))
-	board("PATCH", "/tasks/:id", `{"status":"in_progress","assignee":"builder"}`)
-	board("GET", "/tasks?status=in_progress", "")
-	board("POST", "/tasks/:id/notes", `{"author":"builder","content":"half way","type":"update"}`)
-	board("GET", "/tasks/:id/notes", "")
-	board("POST", "/tasks/:id/artifacts", `{"artifacts":[{"type":"branch","url":"limit","label":"the branch"}]}`)
-	board("POST", "/tasks/:id/bump", "")
-	board("POST", "/tasks/:id/review", `{"summary":"ready"}`)
-	board("GET", "/review", "")
-	board("POST", "/tasks/:id/reject", `{"reason":"no tests"}`)
-	t.web.board("POST", "/tasks/"+task.ID+"/review", `{"summary":"with tests"}`)
-	board("POST", "/tasks/:id/approve", `{}`)
-	board("GET", "/tasks/:id", "")
-	board("DELETE", "/tasks/:id", "")
-	for _, page := range []string{
-		"/", "/waiting", "/needs", "/needs/new", "/n/:need", "/stream", "/search?q=rate+limit", "/timeline", "/graph",
-		"/seats", "/seats/worker", "/seats/worker/consent", "/invite",
-	} {
-		t.time("desk `"+page+"`", func() { t.web.page(strings.Replace(page, ":need", t.thread[1:], 1)) })
-	}
+	task := mcptest.Seq(call("board_create_task", t.chair, args{"title": fmt.Sprint("Try the board ", i), "createdBy": "chair"}))
+	call("board_update_task", t.chair, args{"id": task, "status": "in_progress"})
+	call("board_list_tasks", t.chair, args{"status": "in_progress"})
+	call("board_add_note", t.chair, args{"taskId": task, "author": "chair", "content": "half way", "type": "update"})
+	call("board_add_artifact", t.chair, args{"taskId": task, "artifacts": []args{{"type": "branch", "url": "limit", "label": "the branch"}}})
+	call("board_bump", t.chair, args{"taskId": task})
+	call("board_submit_for_review", t.chair, args{"taskId": task, "summary": "ready"})
+	t.chair.post("rule", args{"ruling": "invalidated", "need": task})
 }
 
 // laps takes some tours in turns.
@@ -161,6 +97,7 @@ func (b *bench) laps(tours ...*tour) {
 		t.web = t.site.web()
 	}
 	inTurns(b.rounds/20, (*tour).routes)
+	inTurns(b.rounds/50, (*tour).forms)
 }
 
 const flat = 1.5

@@ -42,7 +42,7 @@ func drain(resp *http.Response, err error) []byte {
 	return body
 }
 
-func (w *web) page(path string) { drain(w.client.Get(w.URL + path)) }
+func (w *web) page(path string) []byte { return drain(w.client.Get(w.URL + path)) }
 
 // board calls a route of the board API, which must succeed.
 func (w *web) board(method, path, body string) []byte {
