@@ -199,6 +199,9 @@ func (t *tx) writeOut() {
 		old, need := t.oldNeeds[n], t.needs[n]
 		row := store.Need{N: n, Lane: need.Lane(), Touched: int64(need.Touched), Stale: int64(need.Stale()), Doc: t.room.decoded.needs.put(t, n, need)}
 		t.raw.PutNeed(row, old == nil || old.Lane() != row.Lane)
+		if old == nil {
+			t.raw.NewName(rules.LinkAfter(n))
+		}
 		had, has := old.Links(), need.Links()
 		for _, key := range had {
 			if _, kept := slices.BinarySearch(has, key); !kept {

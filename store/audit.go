@@ -76,6 +76,7 @@ func (tx *Tx) Rederive(e Entry) {
 // EraseWords takes an entry's words out of the log. Copies linger in the database's files until [DB.Scrub].
 func (tx *Tx) EraseWords(seq int64) {
 	tx.exec(`UPDATE entries SET words = NULL WHERE seq = $1`, seq)
+	tx.mirror.spoil()
 }
 
 // Freeze marks the room as one that takes no more entries.

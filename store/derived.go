@@ -123,6 +123,17 @@ func (tx *Tx) Oldest(hi string, now int64) (touched, stale int64) {
 // Link files a number under a name.
 func (tx *Tx) Link(name string, n int64) {
 	tx.put(putLink, name, n)
+	tx.mirror.write(linksKey(name), document{bytes: []byte{}})
+}
+
+// The mirror has no links, only whether a name is known to have none.
+func linksKey(name string) string { return "&" + name }
+
+// NewName says that nothing is filed under a name, because it has only just come to exist.
+func (tx *Tx) NewName(name string) {
+	if _, known := tx.mirror.recall(linksKey(name)); !known {
+		tx.mirror.write(linksKey(name), document{})
+	}
 }
 
 // Unlink reverses [Tx.Link].
@@ -132,7 +143,7 @@ func (tx *Tx) Unlink(name string, n int64) {
 
 // Linked returns, ascending, up to limit of the numbers under a name that are greater than after.
 func (tx *Tx) Linked(name string, after int64, limit int) []int64 {
-	if !storable(name) {
+	if doc, known := tx.mirror.recall(linksKey(name)); known && doc.bytes == nil || !storable(name) {
 		return nil
 	}
 	return column[int64](tx, `SELECT n FROM links WHERE name = $1 AND n > $2 ORDER BY n LIMIT $3`, name, after, limit)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -45,6 +46,9 @@ func (tx *Tx) Append(entries []Entry) {
 		e := &entries[i]
 		tx.put(putEntry, e.Seq, e.Seat, e.Volume, e.Routes, e.Thread, e.Tally, e.Hashes, e.Sig, e.Record, e.Words)
 		tx.Head.Seq, tx.Head.Hashes, tx.Head.Tally = e.Seq, e.Hashes, e.Tally
+		if e.Thread == e.Seq { // a need's own words, which its claim shows
+			tx.mirror.write(wordsKey(e.Seq), document{bytes: e.Words})
+		}
 		r := routed{Hit{e.Seq, e.Volume}, e.Seat, e.Routes}
 		if tx.mirror.append(r); e.Seq <= through {
 			tx.addRoutes(r)
@@ -127,11 +131,12 @@ func (tx *Tx) Threads(seqs []int64) (threads []int64) {
 	return threads
 }
 
-// Words returns the words of one entry, or nil.
-func (tx *Tx) Words(seq int64) (words []byte) {
-	tx.one(`SELECT words FROM entries WHERE seq = $1`, []any{seq}, &words)
-	return words
+// Words returns the words of an entry that exists, or nil.
+func (tx *Tx) Words(seq int64) []byte {
+	return tx.document(wordsKey(seq), `SELECT words, 0 FROM entries WHERE seq = $1`, seq).bytes
 }
+
+func wordsKey(seq int64) string { return "=" + strconv.FormatInt(seq, 10) }
 
 // Hashes returns the Merkle hashes that an entry completed.
 func (tx *Tx) Hashes(seq int64) (hashes []byte) {

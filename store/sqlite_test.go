@@ -19,6 +19,8 @@ import (
 	"testing"
 	"time"
 
+	"dispatchroom/internal/pgtest"
+
 	lib "modernc.org/sqlite/lib"
 
 	"github.com/gofrs/flock"
@@ -31,7 +33,7 @@ const writerEnv = "DISPATCH_STORE_TEST_WRITER"
 func TestMain(m *testing.M) {
 	dir := os.Getenv(writerEnv)
 	if dir == "" {
-		os.Exit(m.Run())
+		os.Exit(pgtest.Main(m))
 	}
 	fmt.Println("ready")
 	var db *DB
