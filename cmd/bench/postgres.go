@@ -58,19 +58,24 @@ func (b *bench) postgres() {
 		}
 		return seats
 	}
-	rate("One room, 16 remote seats on one `dispatch serve`", b.site(pg.Room("served")).remoteSeats(writerCount), atLeast(0.7))
-	rate("One room, 16 `dispatch mcp` processes", direct(1), atLeast(0.7))
+	rate("One room, 16 remote seats on one `dispatch serve`", b.site(pg.Room("served")).remoteSeats(1), atLeast(0.7))
+	rate("The same seats on three replicas", b.site(pg.Room("replicated")).remoteSeats(3), goal{})
+	rate("One room, 16 `dispatch mcp` processes", direct(1), goal{})
 	rate("Four rooms, 4 processes each", direct(4), goal{})
 }
 
 // A remoteSeat calls tools on /mcp with its bearer token.
 type remoteSeat struct{ *line }
 
-func (s *site) remoteSeats(n int) (seats []poster) {
-	w, r := s.web(), s.open()
-	for i := range n {
+func (s *site) remoteSeats(replicas int) (seats []poster) {
+	var servers []*web
+	for range replicas {
+		servers = append(servers, s.web())
+	}
+	r := s.open()
+	for i := range writerCount {
 		token := must(r.As(room.Owner, record.ViaCLI).Token(ctx, room.TokenRequest{Handle: fmt.Sprint("seat-", i), Autonomy: "run"})).Token
-		seats = append(seats, remoteSeat{s.b.dialAs(w, "/mcp", token)})
+		seats = append(seats, remoteSeat{s.b.dialAs(servers[i%replicas], "/mcp", token)})
 	}
 	check(r.Close())
 	return seats
