@@ -130,7 +130,7 @@ func (t *tx) fillShelf(lo, hi string) (cards []*Card) {
 // changedSince returns the needs whose tasks the entries after a seq may have changed.
 func (t *tx) changedSince(seq int64) map[int64]bool {
 	changed := map[int64]bool{}
-	t.raw.RoutesSince(seq, func(routes string) {
+	t.raw.RoutesSince(seq, func(_, routes string) {
 		for route := range strings.FieldsSeq(routes) {
 			if number, isThread := strings.CutPrefix(route, rules.ThreadRoutes); isThread {
 				n, _ := strconv.ParseInt(number, 10, 64) // a damaged one names no need
@@ -210,7 +210,12 @@ func (r *Room) Tasks(ctx context.Context, filter TaskFilter) ([]*Card, error) {
 	defer b.listing.Unlock()
 	err := r.view(ctx, func(t *tx) error {
 		for which := range b.shelves {
-			if filter.Status == "" || which == shelfOf(filter.Status) {
+			if filter.Status != "" && which != shelfOf(filter.Status) {
+				continue
+			}
+			if few, ok := t.fewFinished(which, filter); ok {
+				cards = merge(cards, few)
+			} else {
 				cards = merge(cards, t.shelved(which))
 			}
 		}
@@ -225,6 +230,35 @@ func (r *Room) Tasks(ctx context.Context, filter TaskFilter) ([]*Card, error) {
 		slices.SortFunc(cards, func(a, b *Card) int { return cmp.Or(cmp.Compare(b.sorted, a.sorted), cmp.Compare(b.last, a.last)) })
 	}
 	return cards, nil
+}
+
+// fewFinished stands in for the shelf of finished tasks, where a filter takes so small a part of them that looking those up is less work.
+func (t *tx) fewFinished(which int, f TaskFilter) (cards []*Card, ok bool) {
+	if which != finishedShelf || f.Tag == "" && f.Assignee == "" {
+		return nil, false
+	}
+	most := LedgerPage + int(t.head.Tally.Done+t.head.Tally.Closed)/16
+	var numbers []int64
+	if f.Tag != "" {
+		numbers = t.raw.Linked(rules.LinkTag(f.Tag, false), 0, most+1)
+	}
+	if f.Assignee != "" && (f.Tag == "" || len(numbers) > most) {
+		done := t.raw.Threads(t.raw.Newest(rules.DoneRoute(rules.Name(f.Assignee)), 0, most+1))
+		numbers = append(done, t.raw.Linked(rules.LinkClosedFor(f.Assignee), 0, most+1)...)
+	}
+	if len(numbers) > most {
+		return nil, false
+	}
+	slices.Sort(numbers)
+	for n := range t.each(slices.Compact(numbers)) {
+		if !n.Live() && !n.Deleted {
+			if cards = append(cards, t.card(n)); t.raw.Err() == nil {
+				t.room.board.keep(cards[len(cards)-1])
+			}
+		}
+	}
+	slices.SortFunc(cards, byAge)
+	return cards, true
 }
 
 // Task returns one task by its id, or by any other name of its need.

@@ -1,10 +1,12 @@
 package room
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -183,5 +185,39 @@ func TestALateWriteJoinsTheBatch(t *testing.T) {
 		equal(t, "the batch's last entry", batch.seq, d.posts())
 		equal(t, "the dependent is ready", d.get(second).Ready(), true)
 		must(d.Verify(ctx))(t)
+	})
+}
+
+func TestAFilteredListIsThatPartOfTheWholeList(t *testing.T) {
+	suite(t, func(t *testing.T, d *desk) {
+		ctx, rng, board, api := t.Context(), rand.New(rand.NewPCG(7, 8)), d.As(Board, record.ViaBoard), d.seat("api")
+		names, tags := []string{"", "api", "Ann Lee", "ann lee", "bob"}, []string{"web", "Web", "db"}
+		for i := range 90 {
+			fields := TaskFields{Title: new(fmt.Sprint("task ", i)), Assignee: &names[rng.IntN(len(names))], Tags: &[]string{tags[rng.IntN(len(tags))]}}
+			n := N(must(board.Board(ctx, BoardRequest{Op: CreateTask, By: "planner", TaskFields: fields}))(t).N)
+			for range rng.IntN(4) { // some of these are refused
+				switch status := &TaskStatuses[min(rng.IntN(8), 4)]; rng.IntN(9) {
+				case 0:
+					_, _ = d.owner.Rule(ctx, RuleRequest{Ruling: rules.Complete, Need: n})
+				case 1:
+					_, _ = api.Claim(ctx, ClaimRequest{Need: n})
+					_, _ = api.Done(ctx, DoneRequest{Need: n, Shipped: "it", Where: "here"})
+				case 2:
+					_, _ = board.Board(ctx, BoardRequest{Op: []BoardOp{DeleteTask, ApproveTask}[i%2], ID: string(n)})
+				case 3, 4:
+					_, _ = board.Board(ctx, BoardRequest{Op: UpdateTask, ID: string(n), TaskFields: TaskFields{Assignee: &names[rng.IntN(len(names))]}})
+				default:
+					_, _ = board.Board(ctx, BoardRequest{Op: UpdateTask, ID: string(n), TaskFields: TaskFields{Status: status}})
+				}
+			}
+		}
+		whole, sameTask := must(d.Tasks(ctx, TaskFilter{}))(t), func(a, b *Card) bool { return bytes.Equal(a.doc, b.doc) }
+		for _, name := range append(names, "nobody\x00") {
+			for _, tag := range append(tags, "", "\xff") {
+				f := TaskFilter{Assignee: name, Tag: tag}
+				want := slices.DeleteFunc(slices.Clone(whole), func(c *Card) bool { return !f.passes(c) })
+				equal(t, fmt.Sprintf("whether %+v has its %d tasks", f, len(want)), slices.EqualFunc(must(d.reopen(d.opts.Dir).Tasks(ctx, f))(t), want, sameTask), true)
+			}
+		}
 	})
 }

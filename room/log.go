@@ -90,9 +90,32 @@ type WireRow struct {
 	At    Time   `json:"at"`
 }
 
-// A Wire turns the stream's posts, given in order from the first, into the wire schema.
+// A Wire turns the stream's posts, given in order, into the wire schema. Its zero value starts at the first.
 type Wire struct {
-	table map[string]WireRow
+	Table map[string]WireRow `json:"table"`
+}
+
+// WireAfter returns a wire that starts after a post. It undoes the rows that were set since, and reads nothing earlier but what they replaced.
+func (r *Room) WireAfter(ctx context.Context, after int64) (*Wire, error) {
+	w := &Wire{Table: map[string]WireRow{}}
+	return result(w, r.view(ctx, func(t *tx) error {
+		replaced := map[string]int64{}
+		t.raw.RoutesSince(after, func(seat, routes string) {
+			if _, known := replaced[seat]; !known {
+				if before, sets := rules.RowBefore(routes); sets {
+					replaced[seat] = before
+				}
+			}
+		})
+		for _, seat := range decodeAll[Seat](t, t.raw.AllSeats()) {
+			if before, since := replaced[seat.Handle]; !since && seat.Row != 0 {
+				w.Table[seat.Handle] = WireRow{seat.Doing, seat.At}
+			} else if p := t.post(before); p != nil {
+				w.Next(p)
+			}
+		}
+		return nil
+	}))
 }
 
 // Next returns the next post. Its Status is valid until the next call.
@@ -111,12 +134,12 @@ func (w *Wire) Next(p *Post) WirePost {
 		out.Summary = "[struck]"
 	}
 	if doing, content := p.Row(); content {
-		if w.table == nil {
-			w.table = map[string]WireRow{}
+		if w.Table == nil {
+			w.Table = map[string]WireRow{}
 		}
-		w.table[p.Seat] = WireRow{doing, p.At}
+		w.Table[p.Seat] = WireRow{doing, p.At}
 	}
-	out.Status = w.table
+	out.Status = w.Table
 	return out
 }
 

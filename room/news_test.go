@@ -203,3 +203,25 @@ func TestTheLedgerFindsWhatAPersonOrABylineFinished(t *testing.T) {
 		}
 	})
 }
+
+func TestAWireFromAnyPostHasTheTableAsItStood(t *testing.T) {
+	suite(t, func(t *testing.T, d *desk) {
+		ctx, seats := t.Context(), []*Caller{d.owner, d.seat("api"), d.seat("web")}
+		for i := range 24 {
+			seat := seats[i*i%5%3]
+			if i == 12 {
+				seats[2] = d.seat("late")
+			}
+			post := must(seat.Post(ctx, PostRequest{Text: fmt.Sprint("remark ", i), Kind: []string{"", "scratch"}[i%7/6]}))(t).Post
+			must(seats[2].Status(ctx, StatusRequest{Doing: fmt.Sprint("step ", i/9)}))(t)
+			if i%10 == 3 {
+				must(seat.Post(ctx, PostRequest{Verb: "strike", Re: N(post.Seq)}))(t)
+			}
+		}
+		var whole Wire
+		for _, p := range must(d.Log(ctx, LogRequest{}))(t) {
+			whole.Next(p)
+			equal(t, fmt.Sprint("the table after #", p.Seq), fmt.Sprint(must(d.WireAfter(ctx, p.Seq))(t).Table), fmt.Sprint(whole.Table))
+		}
+	})
+}

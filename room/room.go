@@ -103,7 +103,7 @@ func Open(opts Options) (r *Room, err error) {
 	if r.home, err = filepath.Abs(r.home); err != nil {
 		return nil, err
 	}
-	r.sealKey = cmp.Or(ExpandHome(opts.SealKey), filepath.Join(r.home, "seal.key"))
+	r.sealKey = cmp.Or(ExpandHome(opts.SealKey), filepath.Join(r.home, sealKeyName))
 	return r, r.locate(ExpandHome(strings.TrimSpace(opts.Room)), cmp.Or(opts.Dir, "."))
 }
 

@@ -248,3 +248,20 @@ func TestAnOlderProgramRefusesANewerRoomOnEveryCall(t *testing.T) {
 	d.byHand(`UPDATE room SET version = version - 1`)
 	equal(t, "the log", string(d.export()), string(before))
 }
+
+func TestANewRoomNeverReplacesAMissingSealingKey(t *testing.T) {
+	d := newDesk(t)
+	d.need("in the first room")
+	key := filepath.Join(d.Home(), sealKeyName)
+	kept := must(os.ReadFile(key))(t)
+	must(0, os.Remove(key))(t)
+	d.opts.Room = "second"
+	second := d.reopen(d.opts.Dir)
+	refused(second.owner.Post(t.Context(), PostRequest{Text: "hello"}))(t, rules.Unavailable, "is missing", "remove")
+	must(0, os.WriteFile(key, kept, 0o600))(t)
+	second.need("in the second room")
+
+	must(0, errors.Join(os.Remove(key), os.Remove(d.sealMark())))(t)
+	d.opts.Room = "third"
+	d.reopen(d.opts.Dir).need("under a new key")
+}

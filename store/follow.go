@@ -1,11 +1,11 @@
 package store
 
-// RoutesSince calls fn with the routes of each entry after a seq, in order.
+// RoutesSince calls fn with the seat and routes of each entry after a seq, in order.
 // It reads no record and no words. fn must not use the transaction.
-func (tx *Tx) RoutesSince(after int64, fn func(routes string)) {
-	var routes string
-	tx.each(`SELECT routes FROM entries WHERE seq > $1 ORDER BY seq`, []any{after}, []any{&routes}, func() bool {
-		fn(routes)
+func (tx *Tx) RoutesSince(after int64, fn func(seat, routes string)) {
+	var seat, routes string
+	tx.each(`SELECT seat, routes FROM entries WHERE seq > $1 ORDER BY seq`, []any{after}, []any{&seat, &routes}, func() bool {
+		fn(seat, routes)
 		return true
 	})
 }

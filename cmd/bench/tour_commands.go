@@ -38,6 +38,7 @@ func (t *tour) commands() {
 	run("ledger")
 	run("show", need)
 	run("log -n 20")
+	run("log -n 20 --json")
 	run("roster")
 	run("rooms")
 	run("search", "rate limit "+topic(t.lap))

@@ -30,6 +30,7 @@ func (t *tour) routes() {
 	t.web.board("POST", "/tasks/"+task.ID+"/review", `{"summary":"with tests"}`)
 	board("POST", "/tasks/:id/approve", `{}`)
 	board("GET", "/tasks/:id", "")
+	board("GET", "/tasks?status=done&assignee=builder", "")
 	board("DELETE", "/tasks/:id", "")
 	for _, page := range []string{
 		"/", "/waiting", "/needs", "/needs/new", "/n/:need", "/stream", "/search?q=rate+limit", "/timeline", "/graph",

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,6 +19,7 @@ type client interface {
 	Ledger(context.Context, room.LedgerRequest) (*room.Ledger, error)
 	Thread(context.Context, room.ThreadRequest) (*room.Thread, error)
 	Log(context.Context, room.LogRequest) ([]*room.Post, error)
+	WireAfter(context.Context, int64) (*room.Wire, error)
 	Search(context.Context, room.SearchRequest) (*room.Found, error)
 	Roster(context.Context) (*room.Roster, error)
 	Waiting(context.Context) (*room.Waiting, error)
@@ -171,18 +171,7 @@ func send[Request any](cmd *cobra.Command, as *signer, write func(client, contex
 	if receipt.Post == nil {
 		return exitFailed // a draft was held, or there was nothing to claim
 	}
-	// The room keeps a post for a seat that is yet to come, and so cannot refuse a misspelt one.
-	if to := receipt.Post.Post.To; to != "" && !rules.Reserved(to) {
-		if seated, err := hasSeat(cmd.Context(), c, to); err == nil && !seated {
-			as.app.notef("No seat is called %s yet. The post waits for one that is; `dispatch roster` lists the others.", to)
-		}
-	}
 	return nil
-}
-
-func hasSeat(ctx context.Context, c client, handle string) (bool, error) {
-	roster, err := c.Roster(ctx)
-	return err == nil && slices.ContainsFunc(roster.Seats, func(m room.Member) bool { return m.Handle == handle }), err
 }
 
 // act makes one of a client's writes.

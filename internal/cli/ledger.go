@@ -40,7 +40,7 @@ With --json it prints, unpaged:
 		if req.Page == 0 && (*all || a.json) {
 			req.PageSize = -1
 		}
-		o, err := look(a, func(c client) (*overview, error) { return readOverview(cmd.Context(), c, req) })
+		o, err := look(a, func(c client) (*overview, error) { return readOverview(cmd.Context(), c, req, a.json) })
 		switch {
 		case err != nil:
 			return err
@@ -77,7 +77,7 @@ type overview struct {
 	waiting *room.Waiting
 }
 
-func readOverview(ctx context.Context, c client, req room.LedgerRequest) (_ *overview, err error) {
+func readOverview(ctx context.Context, c client, req room.LedgerRequest, withRoster bool) (_ *overview, err error) {
 	o := new(overview)
 	if o.ledger, err = c.Ledger(ctx, req); err != nil {
 		return nil, err
@@ -90,8 +90,10 @@ func readOverview(ctx context.Context, c client, req room.LedgerRequest) (_ *ove
 		}
 		o.ledger.Table = plain.Table
 	}
-	if o.roster, err = c.Roster(ctx); err != nil {
-		return nil, err
+	if withRoster {
+		if o.roster, err = c.Roster(ctx); err != nil {
+			return nil, err
+		}
 	}
 	o.waiting, err = c.Waiting(ctx)
 	return o, err

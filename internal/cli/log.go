@@ -3,7 +3,6 @@ package cli
 import (
 	"bufio"
 	"context"
-	"maps"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -118,13 +117,12 @@ func (a *app) follow(ctx context.Context, start int64) error {
 // stream prints the posts after start. With a wait it goes on to print new ones for ever.
 func (a *app) stream(ctx context.Context, c client, start int64, wait time.Duration) (err error) {
 	req := room.LogRequest{After: start, Wait: room.Span(wait)}
-	var table map[string]room.WireRow
-	if a.json {
-		if table, req.After, err = tableBefore(ctx, c, start); err != nil {
+	wire := &room.Wire{}
+	if a.json && start > 0 {
+		if wire, err = c.WireAfter(ctx, start); err != nil {
 			return err
 		}
 	}
-	var wire room.Wire
 	view, out := a.view(), bufio.NewWriterSize(a.stdout, 64<<10)
 	for {
 		posts, err := c.Log(ctx, req)
@@ -139,12 +137,8 @@ func (a *app) stream(ctx context.Context, c client, start int64, wait time.Durat
 			req.After = p.Seq
 			if !a.json {
 				err = writeText(out, view.Entry(p))
-			} else if line := wire.Next(p); p.Seq > start {
-				if table != nil {
-					maps.Copy(table, line.Status)
-					line.Status = table
-				}
-				err = writeJSON(out, line)
+			} else {
+				err = writeJSON(out, wire.Next(p))
 			}
 			if err != nil {
 				return err
@@ -154,29 +148,6 @@ func (a *app) stream(ctx context.Context, c client, start int64, wait time.Durat
 			return err
 		}
 	}
-}
-
-// tableBefore returns a status table and the post at which it stood. That is the
-// roster's and start, if no row has changed since; otherwise only reading from
-// the beginning gives the table as it stood.
-func tableBefore(ctx context.Context, c client, start int64) (table map[string]room.WireRow, at int64, err error) {
-	if start == 0 {
-		return nil, 0, nil
-	}
-	roster, err := c.Roster(ctx)
-	if err != nil {
-		return nil, 0, err
-	}
-	table = map[string]room.WireRow{}
-	for _, seat := range roster.Seats {
-		if seat.Row > start {
-			return nil, 0, nil
-		}
-		if seat.At != 0 {
-			table[seat.Handle] = room.WireRow{Doing: seat.Doing, At: seat.At}
-		}
-	}
-	return table, start, nil
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

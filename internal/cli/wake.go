@@ -139,8 +139,7 @@ func (w *waker) seatIfNew(ctx context.Context, roles []string) error {
 	if w.isRemote() {
 		return nil // only a pairing code or a token seats it there
 	}
-	seated, err := look(w.app, func(c client) (bool, error) { return hasSeat(ctx, c, w.seat) })
-	if seated || err != nil && room.CodeOf(err) != rules.NotFound {
+	if _, err := lookHere(w.app, func(r *room.Room) (*room.Profile, error) { return r.Profile(ctx, w.seat) }); room.CodeOf(err) != rules.NotFound {
 		return err
 	}
 	name, err := lookHere(w.app, func(r *room.Room) (string, error) {

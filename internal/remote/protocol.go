@@ -139,6 +139,9 @@ var (
 		}
 		return posts, err
 	})
+	opWire = look("wire", func(ctx context.Context, t *target, _ *room.Caller, after int64) (*room.Wire, error) {
+		return t.room.WireAfter(ctx, after)
+	})
 	opRoster = look("roster", func(ctx context.Context, t *target, _ *room.Caller, _ nothing) (*room.Roster, error) {
 		return t.room.Roster(ctx)
 	})

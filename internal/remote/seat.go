@@ -121,6 +121,11 @@ func (s Seat) Log(ctx context.Context, req room.LogRequest) ([]*room.Post, error
 	return ask(ctx, s.anyone(), opLog, &req, &req.Wait)
 }
 
+// WireAfter is [room.Room.WireAfter].
+func (s Seat) WireAfter(ctx context.Context, after int64) (*room.Wire, error) {
+	return ask(ctx, s.anyone(), opWire, &after, nil)
+}
+
 // Roster is [room.Room.Roster].
 func (s Seat) Roster(ctx context.Context) (*room.Roster, error) {
 	return ask(ctx, s.anyone(), opRoster, &nothing{}, nil)

@@ -57,7 +57,7 @@ func Mount(_ context.Context, on *serve.Server) error {
 	}))
 	for _, o := range []handler{
 		opNeed, opClaim, opStatus, opDone, opRelease, opPause, opPost, opRule,
-		opRead, opLedger, opThread, opNotices, opInbox, opLog, opRoster, opSearch, opHere, opWaiting,
+		opRead, opLedger, opThread, opNotices, opInbox, opLog, opWire, opRoster, opSearch, opHere, opWaiting,
 		opJoin, opLeave, opTool,
 		opInvite, opApprove, opRevoke, opExtend, opGrant,
 	} {

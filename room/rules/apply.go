@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	"dispatchroom/room/record"
 )
@@ -203,6 +204,7 @@ func (s *step) finish() {
 	if s.author != nil {
 		me := s.editSeat(e.Seat)
 		if content {
+			s.route(rowRoute + strconv.FormatInt(me.Row, 10))
 			me.Doing, me.At, me.Row, me.Away = doing, e.At, e.Seq, e.Post.Verb == record.Bye
 		}
 	}

@@ -219,6 +219,9 @@ func LinkTag(tag string, live bool) string {
 	return "tagged " + strings.ToLower(tag)
 }
 
+// LinkClosedFor is the key of the closed needs that were waiting for a byline.
+func LinkClosedFor(byline string) string { return "closed " + byline }
+
 // LinkOrigin is the key of the need that an import knows by this name.
 func LinkOrigin(origin string) string { return "origin " + origin }
 
@@ -241,6 +244,9 @@ func (n *Need) Links() []string {
 	}
 	if n.To != "" && n.Live() {
 		keys = append(keys, LinkTo(n.To))
+	}
+	if n.State == Closed && n.Assignee != "" && !n.Deleted {
+		keys = append(keys, LinkClosedFor(n.Assignee))
 	}
 	if n.Origin != "" {
 		keys = append(keys, LinkOrigin(n.Origin))

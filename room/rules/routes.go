@@ -2,6 +2,7 @@ package rules
 
 import (
 	"strconv"
+	"strings"
 
 	"dispatchroom/room/record"
 )
@@ -101,4 +102,18 @@ func (s *step) address(to, role string) {
 	if seat := s.st.Seat(to); seat == nil || !seat.Chair || seat.Ended != "" {
 		s.route(routeChairs)
 	}
+}
+
+// rowRoute starts the note, on an entry that sets its author's row, of the entry that set it before.
+const rowRoute = "=,"
+
+// RowBefore reports whether the entry with these routes set its author's row, and which entry had before. Zero is none.
+func RowBefore(routes string) (seq int64, sets bool) {
+	for route := range strings.FieldsSeq(routes) {
+		if number, is := strings.CutPrefix(route, rowRoute); is {
+			seq, _ = strconv.ParseInt(number, 10, 64) // a damaged one is none
+			return seq, true
+		}
+	}
+	return 0, false
 }
