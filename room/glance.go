@@ -54,7 +54,7 @@ type MembersRequest struct {
 
 // Members returns a stretch of the roster, in a time that does not grow with the seats that have ended.
 func (r *Room) Members(ctx context.Context, req MembersRequest) (all []Member, err error) {
-	skip, limit := min(max(req.Skip, 0), rules.MaxSeats), min(max(req.Limit, 0), rules.MaxSeats)
+	skip, limit := min(max(req.Skip, 0), rules.MaxSeats+1), min(max(req.Limit, 0), rules.MaxSeats+1)
 	err = r.view(ctx, func(t *tx) error {
 		if req.Ended {
 			all = t.members(t.raw.EndedSeats(rules.Name(req.After), limit))

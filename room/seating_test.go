@@ -285,3 +285,17 @@ func TestDialsAndDrafts(t *testing.T) {
 		equal(t, "after a launch with other flags", d.me(d.launch(Launch{Seat: "strict", Chair: true})).Chair, false)
 	})
 }
+
+func TestARoomSeatsAThousandBesideItsOwner(t *testing.T) {
+	d := newDesk(t)
+	d.inStore(func(t *tx) (err error) {
+		for i := 1; i < rules.MaxSeats && err == nil; i++ {
+			err = t.seatForToken(t.Seat(Owner), TokenRequest{Handle: fmt.Sprint("seat-", i)})
+		}
+		return err
+	})
+	d.tokenFor("last")
+	refused(d.owner.Token(t.Context(), TokenRequest{Handle: "another"}))(t, rules.Conflict, "limit of 1000")
+	must(d.owner.Revoke(t.Context(), "last"))(t)
+	d.tokenFor("another")
+}

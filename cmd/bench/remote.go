@@ -54,7 +54,7 @@ func (b *bench) crowd(database, address string) {
 	c.grow(2)
 	fewNews, fewWork := c.wakes(b.rounds / 10)
 	before := memory(server.pid, "VmRSS")
-	c.grow(rules.MaxSeats - int(must(r.Info(ctx)).Tally.Seats))
+	c.grow(rules.MaxSeats - c.seats)
 	after := memory(server.pid, "VmRSS")
 	full := fmt.Sprintf("%s, %d seats waiting: ", database, c.seats)
 	b.row(full+"the server's memory, in KiB for each seat added", mib(after), "with 2 "+mib(before), float64(after-before)/1024/float64(c.seats-2), goal{})

@@ -19,7 +19,7 @@ const (
 	MaxName   = 64
 	MaxList   = 200
 	MaxPath   = 1024
-	MaxSeats  = 1000
+	MaxSeats  = 1000  // that are live, beside the owner
 	MaxListed = 20000 // needs in one notice of the host
 )
 
@@ -169,3 +169,5 @@ func (s *step) require(word, name, meaning string) error {
 	}
 	return Refuse(Invalid, "%s is required.", name).Then("Give %s.", meaning)
 }
+
+var errFull = Refuse(Conflict, "The room has its limit of %d live seats beside the owner.", MaxSeats).AskHuman("revoke NAME")

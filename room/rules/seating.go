@@ -33,8 +33,8 @@ func (s *step) seatNew() error {
 		Joined: s.e.Seq, Granted: s.e.At, Ends: a.Ends, Parent: a.Parent, Dials: Dials{a.Autonomy, a.Cadence},
 	}
 	s.Seats = append(s.Seats, SeatChange{nil, seat})
-	if s.Head.Tally.Seats >= MaxSeats {
-		return Refuse(Conflict, "The room has its limit of %d live seats.", MaxSeats).AskHuman("revoke NAME")
+	if s.Head.Tally.Seats > MaxSeats {
+		return errFull
 	}
 	switch {
 	case a.Way == WayPerson && a.Handle == Owner, a.Way == WayBoard && a.Handle == Board && !a.Chair:

@@ -135,8 +135,8 @@ func (s *step) extendSeat() error {
 		return err
 	case s.args.Ends <= s.e.At:
 		return Refuse(Invalid, "The end date %s has passed.", s.args.Ends).Then("Give a later one, or revoke the seat.")
-	case seat.Ended != "" && s.Head.Tally.Seats >= MaxSeats:
-		return Refuse(Conflict, "The room has its limit of %d live seats.", MaxSeats).AskHuman("revoke NAME")
+	case seat.Ended != "" && s.Head.Tally.Seats > MaxSeats:
+		return errFull
 	case seat.Ended != "":
 		seat.Ended = ""
 		s.orphan(seat.Handle, false)
