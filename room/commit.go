@@ -14,44 +14,7 @@ import (
 	"dispatchroom/store"
 )
 
-// view runs fn on one state of the room, after any sweep that is due.
-func (r *Room) view(ctx context.Context, fn func(*tx) error) error {
-	return r.read(ctx, (*store.DB).View, fn)
-}
-
-// peek is view for a function that only looks up documents, and may run twice.
-func (r *Room) peek(ctx context.Context, fn func(*tx) error) error {
-	return r.read(ctx, (*store.DB).Peek, fn)
-}
-
-func (r *Room) read(ctx context.Context, run func(*store.DB, context.Context, func(*store.Tx) error) error, fn func(*tx) error) error {
-	db, err := r.database(ctx, false)
-	if err != nil {
-		return explain(err)
-	}
-	look := func(swept bool) error {
-		return run(db, ctx, func(raw *store.Tx) error {
-			t := r.begin(raw)
-			switch {
-			case raw.Err() != nil:
-				return raw.Err()
-			case t.seq == 0:
-				return ErrNoRoom
-			case !swept && !raw.Head.Frozen && t.due():
-				return errSweep
-			}
-			return fn(t)
-		})
-	}
-	if err = look(false); errors.Is(err, errSweep) {
-		_ = r.Sweep(ctx) // a room that cannot be written can still be read
-		err = look(true)
-	}
-	return explain(err)
-}
-
 var (
-	errSweep  = errors.New("a sweep is due")
 	errRedo   = errors.New("a writer failed half way, so the others go again")
 	errFrozen = rules.Refuse(rules.Unavailable, "This room is frozen: it was moved elsewhere and takes no more posts.").
 			Then("Ask your human for the room's new address.").OrRun("COMMAND --room NEW-ADDRESS")

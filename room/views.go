@@ -179,14 +179,6 @@ func (t *tx) thread(th *Thread, req ThreadRequest) error {
 	return nil
 }
 
-// look is view for a result with notices, seen from no seat.
-func (r *Room) look(ctx context.Context, notices *Notices, fn func(*tx) error) error {
-	return r.view(ctx, func(t *tx) error {
-		*notices = t.notices(nil, nil)
-		return fn(t)
-	})
-}
-
 func result[T any](v *T, err error) (*T, error) {
 	if err != nil {
 		return nil, err

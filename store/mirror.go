@@ -234,7 +234,10 @@ func (r *reflection) end(tx *Tx) (committed func()) {
 	for key := range r.wrote {
 		changed = append(append(changed, key...), 0)
 	}
-	if tx.put(putTurn, next.n, next.id, changed); next.n%keptTurns == 0 {
+	if tx.put(putTurn, next.n, next.id, changed); r.spoiled {
+		// Nobody needs the earlier lists now, and after a redaction they may name its tags.
+		tx.exec(`DELETE FROM turns WHERE n < $1`, next.n)
+	} else if next.n%keptTurns == 0 {
 		tx.exec(`DELETE FROM turns WHERE n >= $1 AND n < $2`, next.n-2*keptTurns, next.n-keptTurns)
 	}
 	return func() {

@@ -169,3 +169,26 @@ func TestAMirrorForgetsARoomThatWasPutBack(t *testing.T) {
 		return nil
 	}))
 }
+
+func TestErasingWordsLeavesNoNameInTheListOfChanges(t *testing.T) {
+	db := replica(t, pgtest.Room(t))
+	listed := func() (n int) {
+		must(t, db.View(t.Context(), func(tx *Tx) error {
+			tx.one(`SELECT count(*) FROM turns WHERE position('secret'::bytea IN changed) > 0`, nil, &n)
+			return nil
+		}))
+		return n
+	}
+	must(t, db.Run(t.Context(), Synced, func(tx *Tx) error {
+		tx.Link("tag secret", 1)
+		return nil
+	}))
+	before := listed()
+	must(t, db.Run(t.Context(), Synced, func(tx *Tx) error {
+		tx.EraseWords(1)
+		return nil
+	}))
+	if after := listed(); before != 1 || after != 0 {
+		t.Errorf("%d lists named the tag before, and %d after", before, after)
+	}
+}

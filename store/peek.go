@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 )
 
 var errNotAtHand = errors.New("the mirror lacks something")
@@ -75,7 +76,10 @@ func (db *DB) sight(s *sighting) {
 		return
 	}
 	caughtUp := db.mirror.catchUp(c)
-	if c.flush() != nil {
+	// One connection that has gone silent must not hold up every request.
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	if c.send(ctx) != nil {
 		_ = c.close() // it has failed already
 		return
 	}

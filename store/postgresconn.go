@@ -35,10 +35,12 @@ const (
 	maxGathered = 16
 )
 
-func (c *postgresConn) flush() error {
+func (c *postgresConn) flush() error { return c.send(context.Background()) }
+
+func (c *postgresConn) send(ctx context.Context) error {
 	batch := c.pending
 	c.pending = pgx.Batch{}
-	return c.SendBatch(context.Background(), &batch).Close()
+	return c.SendBatch(ctx, &batch).Close()
 }
 
 func (c *postgresConn) flushIfFull() error {

@@ -43,7 +43,7 @@ func (c *sqliteConn) scrub(ctx context.Context) (err error) {
 
 // scrub rewrites the tables that hold words. The server's own log is its keeper's to expire.
 func (c *postgresConn) scrub(ctx context.Context) error {
-	_, err := c.Exec(ctx, "VACUUM (FULL) entries, needs, links, seats, search, aside")
+	_, err := c.Exec(ctx, "VACUUM (FULL) entries, needs, links, seats, search, aside, turns")
 	return err
 }
 
