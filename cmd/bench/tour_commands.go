@@ -49,7 +49,9 @@ func (t *tour) commands() {
 	output(t.command("token", lap+"-gone", "--as", "owner"))
 	chair("revoke", lap+"-gone")
 	chair("desk", "--url", "http://127.0.0.1:3000")
-	run("setup", "claude-code", "--dry-run")
+	if t.room == onSQLite { // it refuses a URL with a password
+		run("setup", "claude-code", "--dry-run")
+	}
 	run("doctor")
 	t.worker.post("post", args{"text": lap, "panic": true})
 	run("hook", "claude-code", "tool")
