@@ -18,7 +18,8 @@ import (
 )
 
 // spareHeap has the collector count some bytes as in use, until release. A server's own heap is so small that it would
-// be collected every few dozen calls. The pages are never touched, and unlike a higher GOGC they cost a large heap no more.
+// be collected every few dozen calls. Unlike a higher GOGC, this costs a large heap no more. Call it
+// before the first collection, while pages need no clearing, and these are never touched.
 func spareHeap(bytes int) (release func()) {
 	ballast := make([]byte, bytes)
 	return func() { runtime.KeepAlive(ballast) }
@@ -54,6 +55,7 @@ Links and tokens go to standard output, and the log to standard error.`,
 			if !(config.SeatRate >= 0 && config.BoardRate >= 0) {
 				return usagef("a rate is a number of requests a second, or 0 for no limit")
 			}
+			defer spareHeap(24 << 20)()
 			r, err := room.Open(a.options())
 			if err != nil {
 				return err
@@ -72,7 +74,6 @@ Links and tokens go to standard output, and the log to standard error.`,
 			if err != nil {
 				return errors.Join(err, s.Close())
 			}
-			defer spareHeap(24 << 20)()
 			return s.Serve(ctx)
 		},
 	}
