@@ -180,7 +180,7 @@ func (tx *Tx) Seat(handle string) []byte {
 
 // TopSeats returns the documents of the seats with the highest ranks.
 func (tx *Tx) TopSeats(limit int) [][]byte {
-	return column[[]byte](tx, `SELECT doc FROM seats WHERE rank > 0 ORDER BY rank DESC LIMIT $1`, limit)
+	return column[[]byte](tx, `SELECT doc FROM seats WHERE live ORDER BY rank DESC LIMIT $1`, limit)
 }
 
 // AllSeats returns every seat's document, by handle.

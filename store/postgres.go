@@ -16,7 +16,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-var postgresTypes = strings.NewReplacer("ROWKEY", "BIGINT PRIMARY KEY", "BYTES", "BYTEA", "NAME", `TEXT COLLATE "C"`, "CLUSTERED", "")
+// Each post changes its seat's rank, and an index by that would keep every earlier one until the next vacuum.
+var postgresTypes = strings.NewReplacer("ROWKEY", "BIGINT PRIMARY KEY", "BYTES", "BYTEA", "NAME", `TEXT COLLATE "C"`, "CLUSTERED", "", "SEATKEY", "handle")
 
 // A long list of the search index would take longer to decompress than to use.
 var postgresSchema = []string{turnsSchema, `ALTER TABLE search ALTER lists SET STORAGE EXTERNAL`}

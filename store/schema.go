@@ -3,8 +3,8 @@ package store
 import "strconv"
 
 // schema makes an empty room. Each engine puts its own types for ROWKEY (an
-// integer primary key), BYTES, NAME (text that sorts by its bytes) and
-// CLUSTERED (a table that is stored as its primary key).
+// integer primary key), BYTES, NAME (text that sorts by its bytes),
+// CLUSTERED (a table that is stored as its primary key) and SEATKEY (the order of live seats).
 //
 // Only the columns record, sig and words of entries are the log. The rest of
 // that table, the charter, and needs, seats, links and routes are derived from
@@ -23,8 +23,9 @@ var schema = []string{
 	`CREATE INDEX needs_by_lane ON needs (lane, n)`,
 	`CREATE TABLE links (name NAME, n BIGINT, PRIMARY KEY (name, n)) CLUSTERED`,
 
-	`CREATE TABLE seats (handle NAME PRIMARY KEY, rank BIGINT NOT NULL, doc BYTES NOT NULL) CLUSTERED`,
-	`CREATE INDEX seats_by_rank ON seats (rank) WHERE rank > 0`,
+	`CREATE TABLE seats (handle NAME PRIMARY KEY, rank BIGINT NOT NULL, doc BYTES NOT NULL,
+		live BOOLEAN GENERATED ALWAYS AS (rank > 0) STORED) CLUSTERED`,
+	`CREATE INDEX live_seats ON seats (SEATKEY) WHERE live`,
 
 	`CREATE TABLE search (id ROWKEY, lists BYTES NOT NULL)`,
 	`CREATE TABLE searched (blocks BIGINT NOT NULL)`,

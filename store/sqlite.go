@@ -23,7 +23,7 @@ const (
 	markerName = "made"
 )
 
-var sqliteTypes = strings.NewReplacer("ROWKEY", "INTEGER PRIMARY KEY", "BYTES", "BLOB", "NAME", "TEXT", "CLUSTERED", "WITHOUT ROWID")
+var sqliteTypes = strings.NewReplacer("ROWKEY", "INTEGER PRIMARY KEY", "BYTES", "BLOB", "NAME", "TEXT", "CLUSTERED", "WITHOUT ROWID", "SEATKEY", "rank")
 
 type sqliteEngine struct {
 	dir  string

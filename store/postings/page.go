@@ -12,7 +12,7 @@ import (
 // denseAt has the key, and otherwise, which is always shorter, the gaps between them.
 const (
 	denseAt  = 32
-	longGap  = 255  // a gap is one byte, and from this on also the rest as a varint
+	longGap  = 255  // a gap is one byte or, from this size on, this byte and three more
 	pageSize = 1800 // PostgreSQL keeps such a page in its row; a longer list has a page to itself
 )
 
@@ -68,15 +68,11 @@ func (l list) mayMeet(bitmap []byte) bool {
 // sparse yields the entries of a list of gaps, in a segment of so many.
 func (l list) sparse(size int) iter.Seq[uint] {
 	return func(yield func(uint) bool) {
-		offset := uint(0)
-		for i := 0; i < len(l.entries); i++ {
-			gap := uint(l.entries[i])
-			if gap == longGap {
-				more, n := binary.Uvarint(l.entries[i+1:])
-				if n <= 0 {
-					return
-				}
-				gap, i = gap+uint(more), i+n
+		offset, gaps := uint(0), l.entries
+		for i := 0; i < len(gaps); i++ {
+			gap := uint(gaps[i])
+			if gap == longGap && i+3 < len(gaps) {
+				gap, i = uint(binary.LittleEndian.Uint32(gaps[i:])>>8), i+3
 			}
 			if offset += gap; offset >= uint(size) || !yield(offset) {
 				return
@@ -123,10 +119,12 @@ func (p *pager) add(key uint32, offsets []uint32) {
 	} else {
 		previous := uint32(0)
 		for _, offset := range offsets {
-			gap := offset - previous
-			if p.entries, previous = append(p.entries, byte(min(gap, longGap))), offset; gap >= longGap {
-				p.entries = binary.AppendUvarint(p.entries, uint64(gap-longGap))
+			if gap := offset - previous; gap < longGap {
+				p.entries = append(p.entries, byte(gap))
+			} else {
+				p.entries = binary.LittleEndian.AppendUint32(p.entries, gap<<8|longGap)
 			}
+			previous = offset
 		}
 	}
 	// No page reaches across two steps of the next merge, each of which takes whole pages away.
