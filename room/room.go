@@ -18,6 +18,7 @@ import (
 	"sync"
 	"time"
 
+	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
 	"dispatchroom/room/worktree"
 	"dispatchroom/seats"
@@ -181,6 +182,9 @@ func (r *Room) Name() string {
 	defer r.mu.Unlock()
 	return r.name
 }
+
+// Now returns the time by the room's clock.
+func (r *Room) Now() Time { return record.TimeOf(r.clock()) }
 
 // Home returns the folder that holds the rooms and keys.
 func (r *Room) Home() string { return r.home }

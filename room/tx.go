@@ -50,7 +50,7 @@ type cachedCharter struct {
 }
 
 func (r *Room) begin(raw *store.Tx) *tx {
-	t := &tx{room: r, raw: raw, now: record.TimeOf(r.clock()), seq: raw.Head.Seq, needs: map[int64]*Need{}, seats: map[string]*Seat{}}
+	t := &tx{room: r, raw: raw, now: r.Now(), seq: raw.Head.Seq, needs: map[int64]*Need{}, seats: map[string]*Seat{}}
 	if t.seq == 0 {
 		return t
 	}

@@ -281,7 +281,7 @@ func (r *Room) Rebuild(ctx context.Context, progress func(done, total int64)) (r
 
 // blank returns the room before its first entry, whatever the store holds.
 func (r *Room) blank(raw *store.Tx) *tx {
-	return &tx{room: r, raw: raw, now: record.TimeOf(r.clock()), needs: map[int64]*Need{}, seats: map[string]*Seat{}}
+	return &tx{room: r, raw: raw, now: r.Now(), needs: map[int64]*Need{}, seats: map[string]*Seat{}}
 }
 
 // derive takes an entry of a replay into the tables.

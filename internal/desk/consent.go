@@ -55,21 +55,20 @@ func consentPage(v *visit, p *page) error {
 
 // grantLength reads the end that was chosen as a time from now, which is zero if the end is to stay.
 func (v *visit) grantLength() (now room.Time, length time.Duration, err error) {
-	clock, err := v.caller().Notices(v.Context())
-	if err != nil || !v.checked("ends") {
-		return clock.Now, 0, err
+	if now = v.room.Now(); !v.checked("ends") {
+		return now, 0, nil
 	}
 	if v.field("ends") != "date" {
 		span, err := rules.ParseSpan(v.field("ends"))
-		return clock.Now, time.Duration(span), err
+		return now, time.Duration(span), err
 	}
 	// The script sends the minutes by which the browser's zone is behind UTC on that date. Without it the page says UTC.
 	behind, _ := strconv.ParseInt(v.field("zone"), 10, 16)
 	date, err := time.ParseInLocation("2006-01-02T15:04", v.field("date"), time.FixedZone("", -60*int(behind)))
-	if length = date.Sub(clock.Now.Time()); err != nil || length <= 0 || date.Year() > clock.Now.Time().Year()+100 {
+	if length = date.Sub(now.Time()); err != nil || length <= 0 || date.Year() > now.Time().Year()+100 {
 		return 0, 0, rules.Refuse(rules.Invalid, "The end date is incomplete, has passed, or is over 100 years away.").Then("Pick a day and a time to come.")
 	}
-	return clock.Now, length, nil
+	return now, length, nil
 }
 
 func invite(v *visit) (outcome, error) {
