@@ -19,8 +19,13 @@ import (
 // Each post changes its seat's rank, and an index by that would keep every earlier one until the next vacuum.
 var postgresTypes = strings.NewReplacer("ROWKEY", "BIGINT PRIMARY KEY", "BYTES", "BYTEA", "NAME", `TEXT COLLATE "C"`, "CLUSTERED", "", "SEATKEY", "handle")
 
-// A long list of the search index would take longer to decompress than to use.
-var postgresSchema = []string{turnsSchema, `ALTER TABLE search ALTER lists SET STORAGE EXTERNAL`}
+var postgresSchema = []string{
+	turnsSchema,
+	// A long list of the search index would take longer to decompress than to use.
+	`ALTER TABLE search ALTER lists SET STORAGE EXTERNAL`,
+	// With room in its page, a seat's row is replaced there, and leaves nothing dead in the indexes.
+	`ALTER TABLE seats SET (fillfactor = 20)`,
+}
 
 // Postgres names a room on a PostgreSQL server. Each room has a schema of its
 // own, so rooms share no row, index or lock, and the queries are SQLite's.

@@ -22,7 +22,12 @@ func (b *bench) postgresServer() *pgtest.Server {
 
 func (b *bench) scalePostgres() {
 	pg := b.postgresServer()
-	b.scale(b.history(pg.Room("small"), smallRoom), b.history(pg.Room("large"), b.posts))
+	small, large := b.history(pg.Room("small"), smallRoom), b.history(pg.Room("large"), b.posts)
+	// The rooms were filled faster than autovacuum comes round.
+	admin := must(pgx.Connect(ctx, pg.URL()))
+	must(admin.Exec(ctx, "VACUUM ANALYZE"))
+	check(admin.Close(ctx))
+	b.scale(small, large)
 }
 
 // postgres has sixteen seats write, in turns with one client that commits one row at a time.
