@@ -61,7 +61,7 @@ func (s *stage) fill(z size) {
 		_, err := agent(i).Post(ctx, room.PostRequest{Re: "3", Text: fmt.Sprint("Remark ", i)})
 		return err
 	})
-	many(z.needs+z.worked, func(i int) error {
+	work := func(i int) error {
 		r, err := s.owner.Need(ctx, room.NeedRequest{Title: new(fmt.Sprint("Piece of work ", i))})
 		if err == nil && i > z.needs {
 			need := room.N(r.Need.N)
@@ -70,7 +70,13 @@ func (s *stage) fill(z size) {
 			}
 		}
 		return err
-	})
+	}
+	// What a timeline shows depends on how claims interleave, so those that it reaches are made one at a time.
+	together := z.needs + max(z.worked-small.worked, 0)
+	many(together, work)
+	for i := together + 1; i <= z.needs+z.worked; i++ {
+		check(s.t, work(i))
+	}
 	many(z.posts-int(s.last().Seq), func(i int) error {
 		_, err := agent(i).Post(ctx, room.PostRequest{Text: fmt.Sprint("Message ", i)})
 		return err
