@@ -76,7 +76,7 @@ func (r *Room) loadSealer(create bool) (sealer *seats.Sealer, err error) {
 		if r.sealedBefore() {
 			err = fmt.Errorf("%w; to do without it in new rooms, remove %s", err, r.sealMark())
 		}
-	case create && err == nil && r.sealKey == filepath.Join(r.home, sealKeyName):
+	case create && err == nil && r.usesHomeKey():
 		_ = os.WriteFile(r.sealMark(), nil, 0o600) // it guards against a rare slip, and is not worth refusing a room for
 	}
 	return r.sealer, err
@@ -84,11 +84,13 @@ func (r *Room) loadSealer(create bool) (sealer *seats.Sealer, err error) {
 
 const sealKeyName = "seal.key"
 
+func (r *Room) usesHomeKey() bool { return r.sealKey == filepath.Join(r.home, sealKeyName) }
+
 func (r *Room) sealMark() string { return filepath.Join(r.home, "sealed") }
 
 // sealedBefore reports whether the home folder's key is the one to use, and rooms have been sealed with it.
 // If it is missing, a new room must then make no other: putting the old one back would lock that room for good.
 func (r *Room) sealedBefore() bool {
 	_, err := os.Stat(r.sealMark())
-	return err == nil && r.sealKey == filepath.Join(r.home, sealKeyName)
+	return err == nil && r.usesHomeKey()
 }

@@ -28,26 +28,28 @@ func (t *tx) sift(req LedgerRequest, skip, limit int) (found []*Need, err error)
 		s.State = stateAll
 	}
 	s.lo, s.hi = lanesOf(s.State)
+	return s.pick(skip, limit), nil
+}
+
+func (s *sieve) pick(skip, limit int) []*Need {
+	all := func(candidates iter.Seq[*Need]) []*Need {
+		found, _ := s.take(candidates, skip, limit, unlimited)
+		return found
+	}
 	switch {
-	case s.Query != "" || s.Tag != "":
-	case s.Holder == "":
-		found, _ = s.take(t.each(t.aging(skip+limit)), skip, limit, unlimited)
-		return found, nil
-	default:
-		found, _ = s.take(s.ofHolder(), skip, limit, unlimited)
-		return found, nil
+	case s.Query == "" && s.Tag == "" && s.Holder == "":
+		return all(s.t.each(s.t.aging(skip + limit)))
+	case s.Query == "" && s.Tag == "":
+		return all(s.ofHolder())
+	case (s.State == "" || s.State == stateAll) && s.Holder == "" && (s.Query == "" || s.Tag == ""):
+		return all(s.walk()) // there is no other filter
 	}
-	patience := LedgerPage
-	if (s.State == "" || s.State == stateAll) && s.Holder == "" && (s.Query == "" || s.Tag == "") {
-		patience = unlimited // there is no other filter
-	}
-	for ; ; patience *= 8 {
+	for patience := LedgerPage; ; patience *= 8 {
 		if few, ok := s.few(patience); ok {
-			found, _ = s.take(s.among(few), skip, limit, unlimited)
-			return found, nil
+			return all(s.among(few))
 		}
 		if found, whole := s.take(s.walk(), skip, limit, patience); whole {
-			return found, nil
+			return found
 		}
 	}
 }
@@ -114,9 +116,6 @@ func (s *sieve) tagKeys() (keys []string) {
 
 // few returns, ascending, the needs of a filter, if one has so few that they cost no more than passing over so many of the walk's.
 func (s *sieve) few(patience int) (numbers []int64, ok bool) {
-	if patience >= unlimited {
-		return nil, false
-	}
 	most := 4 * patience
 	numbers = s.t.db().NumbersIn(s.lo, s.hi, most+1)
 	if len(numbers) > most && s.Tag != "" && s.Query != "" {

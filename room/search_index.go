@@ -81,7 +81,7 @@ func (r *Room) indexMore(ctx context.Context) (at, head int64, err error) {
 	var blocks [][]postings.Page
 	var from int64
 	var worded int
-	err = db.Run(ctx, store.ReadOnly, func(raw *store.Tx) error {
+	err = db.View(ctx, func(raw *store.Tx) error {
 		t, size := r.begin(raw), 0
 		if from, head = raw.Searched(), t.seq; raw.Head.Frozen {
 			head = from

@@ -9,15 +9,17 @@ type Aside struct {
 
 var putAside = newPut("aside", "kind, name, expires, doc", 2, "expires, doc")
 
+func asideKey(kind, name string) string { return kind + " " + name }
+
 // PutAside adds or replaces a document. It expires at a time, or never if that is zero.
 func (tx *Tx) PutAside(kind, name string, doc []byte, expires int64) {
 	tx.put(putAside, kind, name, expires, doc)
-	tx.mirror.write(kind+" "+name, document{doc, expires})
+	tx.mirror.write(asideKey(kind, name), document{doc, expires})
 }
 
 // Aside returns a document that has not expired by now, or nil.
 func (tx *Tx) Aside(kind, name string, now int64) []byte {
-	doc := tx.document(kind+" "+name, `SELECT doc, expires FROM aside WHERE kind = $1 AND name = $2`, kind, name)
+	doc := tx.document(asideKey(kind, name), `SELECT doc, expires FROM aside WHERE kind = $1 AND name = $2`, kind, name)
 	if doc.expires != 0 && doc.expires <= now {
 		return nil
 	}
@@ -39,7 +41,7 @@ func (tx *Tx) Asides(kind, prefix string, now int64) (all []Aside) {
 // DropAside removes a document, if it is there.
 func (tx *Tx) DropAside(kind, name string) {
 	tx.exec(`DELETE FROM aside WHERE kind = $1 AND name = $2`, kind, name)
-	tx.mirror.write(kind+" "+name, document{})
+	tx.mirror.write(asideKey(kind, name), document{})
 }
 
 // DropAsides removes every document of a kind.

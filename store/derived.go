@@ -167,15 +167,17 @@ func (tx *Tx) HasLinks(prefix string) bool {
 	return tx.one(`SELECT n FROM links WHERE name >= $1 AND name < $2 LIMIT 1`, []any{prefix, prefix + "\U0010FFFF"}, new(int64))
 }
 
+func seatKey(handle string) string { return "@" + handle }
+
 // PutSeat adds or replaces a seat. A rank of zero keeps it out of [Tx.TopSeats].
 func (tx *Tx) PutSeat(handle string, rank int64, doc []byte) {
 	tx.put(putSeat, handle, rank, doc)
-	tx.mirror.write("@"+handle, document{bytes: doc})
+	tx.mirror.write(seatKey(handle), document{bytes: doc})
 }
 
 // Seat returns a seat's document, or nil.
 func (tx *Tx) Seat(handle string) []byte {
-	return tx.document("@"+handle, `SELECT doc, 0 FROM seats WHERE handle = $1`, handle).bytes
+	return tx.document(seatKey(handle), `SELECT doc, 0 FROM seats WHERE handle = $1`, handle).bytes
 }
 
 // TopSeats returns the documents of the seats with the highest ranks.

@@ -19,24 +19,23 @@ type fileLock struct {
 func newFileLock(path string) fileLock { return fileLock{newLockFile(path), make(chan struct{}, 1)} }
 
 func (l fileLock) take(ctx context.Context) (unlock func(), err error) {
-	var mine, got bool
+	// The usual write finds the lock free, and sets no timer.
+	deadline := time.Now().Add(LockTimeout)
+	within := func(wait func(context.Context) error) error {
+		ctx, cancel := context.WithDeadlineCause(ctx, deadline, ErrBusy)
+		defer cancel()
+		return wait(ctx)
+	}
 	select {
 	case l.turn <- struct{}{}:
-		mine = true
-		got, err = l.file.try()
 	default:
-	}
-	if !got && err == nil {
-		ctx, cancel := context.WithTimeoutCause(ctx, LockTimeout, ErrBusy)
-		defer cancel()
-		if !mine {
-			select {
-			case l.turn <- struct{}{}:
-			case <-ctx.Done():
-				return nil, context.Cause(ctx)
-			}
+		if err := within(l.waitForTurn); err != nil {
+			return nil, err
 		}
-		err = l.file.wait(ctx)
+	}
+	got, err := l.file.try()
+	if !got && err == nil {
+		err = within(l.file.wait)
 	}
 	if err != nil {
 		<-l.turn
@@ -46,4 +45,13 @@ func (l fileLock) take(ctx context.Context) (unlock func(), err error) {
 		l.file.unlock()
 		<-l.turn
 	}, nil
+}
+
+func (l fileLock) waitForTurn(ctx context.Context) error {
+	select {
+	case l.turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }

@@ -39,10 +39,8 @@ func (f *lockFile) try() (got bool, err error) {
 	return err == nil, f.failed(err)
 }
 
+// wait follows a try that found the file locked.
 func (f *lockFile) wait(ctx context.Context) error {
-	if got, err := f.try(); got || err != nil {
-		return err
-	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	// A signal makes the system start the call again, so the descriptor first becomes one that cannot be locked.
