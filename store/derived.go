@@ -42,7 +42,7 @@ func (tx *Tx) Need(n int64) []byte {
 // Needs is [Tx.Need] for several.
 func (tx *Tx) Needs(all []int64) map[int64][]byte {
 	docs := make(map[int64][]byte, len(all))
-	lookUp(tx, `SELECT doc FROM needs WHERE n = value`, all, func(n int64, doc []byte) { docs[n] = doc })
+	lookUp(tx, `SELECT doc FROM needs WHERE n = $1`, all, func(n int64, doc []byte) { docs[n] = doc })
 	return docs
 }
 

@@ -80,7 +80,7 @@ func (tx *Tx) EntriesAt(seqs []int64) (all []Entry) {
 // Threads returns the thread of each of some entries.
 func (tx *Tx) Threads(seqs []int64) (threads []int64) {
 	found := map[int64]int64{}
-	lookUp(tx, `SELECT coalesce(max(thread), 0) FROM entries WHERE seq = value`, seqs, func(seq, thread int64) { found[seq] = thread })
+	lookUp(tx, `SELECT coalesce(max(thread), 0) FROM entries WHERE seq = $1`, seqs, func(seq, thread int64) { found[seq] = thread })
 	for _, seq := range seqs {
 		threads = append(threads, found[seq])
 	}

@@ -24,7 +24,7 @@ type gathering struct {
 	rows [][]any
 }
 
-// A wording names a statement as the server gets it: a put for so many rows, or a query.
+// A wording names a statement as the server gets it: a put for so many rows, a query, or with -1 a query for each of some numbers.
 type wording struct {
 	query string
 	rows  int
@@ -109,6 +109,15 @@ func (c *postgresConn) ask(query string, args, dest []any, fn func() bool) {
 func (c *postgresConn) each(query string, args, dest []any, fn func() bool) error {
 	c.ask(query, args, dest, fn)
 	return c.flush()
+}
+
+func (c *postgresConn) eachOf(query string, values []int64, dest any, fn func(int64)) error {
+	var value int64
+	all := c.text(wording{query, -1}, func() string { return `SELECT value, (` + strings.ReplaceAll(query, "$1", "value") + `) FROM NUMBERS` })
+	return c.each(all, []any{numbers(values)}, []any{&value, dest}, func() bool {
+		fn(value)
+		return true
+	})
 }
 
 // The room's row is its write lock. The server takes it from a writer that has stopped.

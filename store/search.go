@@ -44,7 +44,7 @@ func (t searchTable) Pages(lo, hi int64, limit int) (pages []postings.Page) {
 }
 
 func (t searchTable) Seek(ids []int64, fn func(id int64, lists []byte)) {
-	lookUp(t.Tx, `SELECT lists FROM search s WHERE s.id >= value AND s.id <= value | 4294967295 ORDER BY s.id LIMIT 1`, ids,
+	lookUp(t.Tx, `SELECT lists FROM search WHERE id >= $1 AND id <= $1 | 4294967295 ORDER BY id LIMIT 1`, ids,
 		func(id int64, lists borrowed) { fn(id, lists) })
 }
 

@@ -28,6 +28,18 @@ func (c *sqliteConn) each(query string, args, dest []any, fn func() bool) (err e
 	return c.run(stmt, args, dest, fn)
 }
 
+func (c *sqliteConn) eachOf(query string, values []int64, dest any, fn func(int64)) (err error) {
+	args, into := make([]any, 1), []any{dest}
+	for i := 0; i < len(values) && err == nil; i++ {
+		args[0] = values[i]
+		err = c.each(query, args, into, func() bool {
+			fn(values[i])
+			return false
+		})
+	}
+	return err
+}
+
 func (c *sqliteConn) exec(query string, args ...any) error {
 	return c.each(query, args, nil, func() bool { return true })
 }

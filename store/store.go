@@ -56,6 +56,9 @@ type conn interface {
 	put(p *put, row []any) error
 	// each scans every row into dest and then calls fn, until fn returns false.
 	each(query string, args, dest []any, fn func() bool) error
+	// eachOf scans into dest the one thing that a query gives with each of some numbers as $1, and
+	// then calls fn. Where the query gives nothing, it either scans NULL or does not call fn.
+	eachOf(query string, values []int64, dest any, fn func(value int64)) error
 	// commit ends the transaction and, with announce, then wakes other processes.
 	commit(announce bool) error
 	rollback() error

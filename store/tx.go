@@ -128,15 +128,11 @@ func (b *borrowed) ScanBytes(v []byte) error {
 	return nil
 }
 
-// lookUp runs, in one statement, a query for one thing with each of some numbers as value. fn gets them in any order.
+// lookUp runs, in one round trip, a query for one thing with each of some numbers as $1. fn gets them in any order.
 func lookUp[T any](tx *Tx, query string, all []int64, fn func(n int64, v T)) {
-	var n int64
 	var v T
-	if len(all) > 0 {
-		tx.each(`SELECT value, (`+query+`) FROM NUMBERS`, []any{numbers(all)}, []any{&n, &v}, func() bool {
-			fn(n, v)
-			return true
-		})
+	if len(all) > 0 && tx.usable() {
+		_ = tx.Fail(tx.conn.eachOf(query, all, &v, func(n int64) { fn(n, v) }))
 	}
 }
 
