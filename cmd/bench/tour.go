@@ -67,6 +67,8 @@ func (t *tour) tools() {
 	call("ledger(tag)", t.worker, args{"tag": topic(i), "state": "all"})
 	call("ledger(holder)", t.worker, args{"holder": "seat-1"})
 	call("ledger(query)", t.worker, args{"query": "rate limit " + topic(i)})
+	call("ledger(query: one old need, by a rare word among common ones)", t.worker, args{"query": fmt.Sprint("rate limit endpoint ", 10+i%40)})
+	call("ledger(query: three words that no post has)", t.worker, args{"query": fmt.Sprintf("w%dsocket r%dconnect b%doff", i, i, i)})
 	call("ledger(query: two common words that never meet)", t.worker, args{"query": topic(0) + " " + topic(1)})
 	call("ledger(query and a state that few matches have)", t.worker, args{"query": "rate limit", "state": "closed"})
 	call("ledger(tag and a state that few of its needs have)", t.worker, args{"tag": topic(i), "state": "closed"})

@@ -46,10 +46,10 @@ func TestRedactedWordsAreInNoFile(t *testing.T) {
 	s.ok("custody", "api", "--autonomy", "review", "--as", "owner")
 	api.OK("post", args{"text": secret + " again"}, "NOT POSTED")
 	leaks = append(leaks, mcptest.Seq(s.ok("approve", "api", "--as", "owner")))
-	// The index holds a key in place of each word, from which a guess could be confirmed. Its list's length follows it.
+	// The index holds a key in place of each word, from which a guess could be confirmed. Its list's length and width follow it.
 	keyTraces := func() (files []string) {
-		for _, length := range []byte{1, 2} {
-			files = append(files, s.traces(string(append(binary.BigEndian.AppendUint32(nil, terms.Parse(secret).Keys()[0]), length)))...)
+		for _, head := range []byte{4*1 + 1, 4*2 + 1} {
+			files = append(files, s.traces(string(append(binary.BigEndian.AppendUint32(nil, terms.Parse(secret).Keys()[0]), head)))...)
 		}
 		return files
 	}

@@ -18,6 +18,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"dispatchroom/store/postings"
 )
 
 const minPrefix = 4
@@ -79,7 +81,7 @@ func appendKeys(keys []uint32, word []byte) []uint32 {
 		last := i+1 == len(word)
 		if last || utf8.RuneStart(word[i+1]) {
 			if n++; keyed(n) || last && n < minPrefix {
-				keys = append(keys, hash)
+				keys = append(keys, hash&^(postings.KeyStep-1))
 			}
 		}
 	}

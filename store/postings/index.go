@@ -31,16 +31,16 @@ func (b Block) Add(seq int64, keys []uint32) {
 func (b Block) Pages(n int64) (pages []Page) {
 	p := pager{segment: segment{0, n}, put: func(page Page) { pages = append(pages, page) }}
 	var offsets []uint32
-	var bitmap []byte
+	var bits []byte
 	for _, key := range slices.Sorted(maps.Keys(b)) {
-		bitmap = bitmap[:0]
+		bits = bits[:0]
 		for _, word := range b[key] {
-			bitmap = binary.LittleEndian.AppendUint64(bitmap, word)
+			bits = binary.LittleEndian.AppendUint64(bits, word)
 		}
-		offsets = list{key, bitmap}.offsets(offsets[:0], p.segment, 0)
+		offsets = list{entries: bits}.offsets(offsets[:0], p.named(key), 0)
 		p.add(key, offsets)
 	}
-	p.end()
+	p.flush()
 	return pages
 }
 
@@ -51,7 +51,7 @@ func (x *Index) Append(pages []Page) {
 	}
 	x.Blocks++
 	for level := 1; level <= topLevel; level++ {
-		if done, step := x.Blocks/blocksIn(level), x.Blocks%blocksIn(level); done > 0 && step < blocksIn(level-1) {
+		if done, step := x.Blocks/levels[level].intake, x.Blocks%levels[level].intake; done > 0 && step < levels[level].steps {
 			lo, hi := keysOf(level, step)
 			x.merge(segment{level, done - 1}, lo, hi)
 		}
@@ -63,41 +63,44 @@ const pagesAtOnce = 64
 
 // merge moves the keys from lo through hi out of a segment's children and into it.
 func (x *Index) merge(into segment, lo, hi uint32) {
-	type part struct {
+	type move struct {
 		list
-		child int
+		from part
+		name uint32 // in the new segment
 	}
-	p := pager{segment: into, put: x.Table.Put}
-	var parts []part
+	p, children := pager{segment: into, put: x.Table.Put}, into.children()
+	var moves []move
 	var offsets []uint32
 	for from, more := lo, true; more; {
 		through := hi // as far as every child's pages are at hand
-		parts = parts[:0]
-		for i := range fan {
-			pages := x.Table.Pages(into.child(i).id(from), into.child(i).id(hi), pagesAtOnce)
+		moves = moves[:0]
+		for _, child := range children {
+			pages := x.Table.Pages(child.id(from), child.id(hi), pagesAtOnce)
 			if len(pages) == pagesAtOnce {
 				through = min(through, uint32(pages[pagesAtOnce-1].ID))
 			}
 			for _, page := range pages {
 				for l := range lists(page.Lists) {
-					parts = append(parts, part{l, i})
+					old := child.named(l.name)
+					moves = append(moves, move{l, old, keyOf(l.name) + into.at(old.first).age})
 				}
 			}
 		}
-		parts = slices.DeleteFunc(parts, func(p part) bool { return p.key < from || p.key > through })
-		slices.SortFunc(parts, func(a, b part) int { return cmp.Or(cmp.Compare(a.key, b.key), a.child-b.child) })
-		for i, part := range parts {
-			child := into.child(part.child)
-			if offsets = part.offsets(offsets, child, uint32(child.start()-into.start())); i+1 == len(parts) || parts[i+1].key != part.key {
-				p.add(part.key, offsets)
+		moves = slices.DeleteFunc(moves, func(m move) bool { return m.list.name < from || m.list.name > through })
+		slices.SortFunc(moves, func(a, b move) int {
+			return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.from.first, b.from.first))
+		})
+		for i, m := range moves {
+			if offsets = m.offsets(offsets, m.from, uint32(m.from.start()-into.named(m.name).start())); i+1 == len(moves) || moves[i+1].name != m.name {
+				p.add(m.name, offsets)
 				offsets = offsets[:0]
 			}
 		}
 		from, more = through+1, through < hi
 	}
-	p.end()
-	for i := range fan {
-		x.Table.Drop(into.child(i).id(lo), into.child(i).id(hi))
+	p.flush()
+	for _, child := range children {
+		x.Table.Drop(child.id(lo), child.id(hi))
 	}
 }
 
@@ -105,19 +108,20 @@ func (x *Index) merge(into segment, lo, hi uint32) {
 func (x *Index) Remove(seq int64, keys []uint32) {
 	keys = slices.Sorted(slices.Values(keys))
 	for i := 0; i < len(keys); {
-		s := holding(keys[i], (seq-1)/BlockSize, x.Blocks)
-		pages := x.Table.Pages(s.id(keys[i]), s.id(math.MaxUint32), 1)
+		at := holding(keys[i], (seq-1)/BlockSize, x.Blocks)
+		pages := x.Table.Pages(at.id(keys[i]), at.segment.id(math.MaxUint32), 1)
 		if i++; len(pages) == 0 {
 			continue
 		}
 		page := pages[0]
 		x.Table.Drop(page.ID, page.ID)
-		p := pager{segment: s, put: x.Table.Put}
+		p := pager{segment: at.segment, put: x.Table.Put}
 		for l := range lists(page.Lists) {
-			p.add(l.key, slices.DeleteFunc(l.offsets(nil, s, 0), func(offset uint32) bool { return s.start()+int64(offset) == seq }))
+			of := p.named(l.name)
+			p.add(l.name, slices.DeleteFunc(l.offsets(nil, of, 0), func(offset uint32) bool { return of.start()+int64(offset) == seq }))
 		}
-		p.end()
-		for i < len(keys) && s.id(keys[i]) <= page.ID && holding(keys[i], (seq-1)/BlockSize, x.Blocks) == s {
+		p.flush()
+		for i < len(keys) && at.id(keys[i]) <= page.ID && holding(keys[i], (seq-1)/BlockSize, x.Blocks) == at {
 			i++
 		}
 	}
@@ -136,12 +140,13 @@ func (x *Index) Each(fn func(key uint32, seq int64)) error {
 				return ErrDamaged
 			}
 			for l := range lists(page.Lists) {
-				if s.id(l.key) <= last || holding(l.key, s.n*blocksIn(s.level), x.Blocks) != s {
+				key, of := keyOf(l.name), s.named(l.name)
+				if s.id(l.name) <= last || holding(key, of.first, x.Blocks) != of {
 					return ErrDamaged
 				}
-				last, offsets = s.id(l.key), l.offsets(offsets[:0], s, 0)
+				last, offsets = s.id(l.name), l.offsets(offsets[:0], of, 0)
 				for _, offset := range offsets {
-					fn(l.key, s.start()+int64(offset))
+					fn(key, of.start()+int64(offset))
 				}
 			}
 			if last != page.ID {

@@ -7,20 +7,21 @@ import (
 	"math/bits"
 )
 
-// A page is a run of lists by rising key. Each has its key in four bytes, its length as a varint, and then
-// its entries as offsets from the segment's first: a bit for each entry of the segment if one in
-// denseAt has the key, and otherwise, which is always shorter, the gaps between them.
+// A page is some lists, by rising name. Each has its name in four bytes; a varint of four times its length, plus its
+// width; and its entries, as offsets from its part's first. With a width of 0 there is a bit for each entry of
+// the part. Otherwise there are the gaps between them, little-endian in so many bytes. The largest gap leads to no entry.
 const (
-	denseAt  = 32
-	longGap  = 255  // a gap is one byte or, from this size on, this byte and three more
-	pageSize = 1800 // PostgreSQL keeps such a page in its row; a longer list has a page to itself
+	denseAt  = 32       // bits are quicker to compare, and are used once one entry in so many has the key
+	pageSize = 1800     // PostgreSQL keeps such a page in its row
+	runSize  = 24 << 10 // a key whose lists are longer has pages to itself, of up to this size
 )
 
 // ErrDamaged says that the table holds something that this package did not put there.
 var ErrDamaged = errors.New("the table search is damaged")
 
 type list struct {
-	key     uint32
+	name    uint32
+	width   int
 	entries []byte
 }
 
@@ -28,12 +29,12 @@ type list struct {
 func lists(page []byte) iter.Seq[list] {
 	return func(yield func(list) bool) {
 		for len(page) > 4 {
-			size, n := binary.Uvarint(page[4:])
-			if n <= 0 || size > uint64(len(page)-4-n) {
+			head, n := binary.Uvarint(page[4:])
+			if n <= 0 || head/4 > uint64(len(page)-4-n) {
 				return
 			}
-			end := 4 + n + int(size)
-			if !yield(list{binary.BigEndian.Uint32(page), page[4+n : end]}) {
+			end := 4 + n + int(head/4)
+			if !yield(list{binary.BigEndian.Uint32(page), int(head % 4), page[4+n : end]}) {
 				return
 			}
 			page = page[end:]
@@ -41,40 +42,54 @@ func lists(page []byte) iter.Seq[list] {
 	}
 }
 
-// mark sets the list's entries in a bitmap of its segment.
-func (l list) mark(bitmap []byte) {
-	if len(l.entries) == len(bitmap) {
-		copy(bitmap, l.entries)
+// A bitmap has a bit for each entry of a part.
+type bitmap []uint64
+
+// mark sets the list's entries in an empty bitmap.
+func (l list) mark(b bitmap) {
+	if l.width == 0 {
+		for i := range min(len(b), len(l.entries)/8) {
+			b[i] = binary.LittleEndian.Uint64(l.entries[8*i:])
+		}
 		return
 	}
-	for offset := range l.sparse(len(bitmap) * 8) {
-		bitmap[offset>>3] |= 1 << (offset & 7)
+	for offset, bit := range l.gaps(len(b)) {
+		b[offset/64] |= bit << (offset % 64)
 	}
 }
 
-// mayMeet reports false if the list has none of the entries in a bitmap of its segment.
-func (l list) mayMeet(bitmap []byte) bool {
-	if len(l.entries) == len(bitmap) {
+// mayMeet reports false if the list has none of the entries in a bitmap.
+func (l list) mayMeet(b bitmap) bool {
+	if l.width == 0 {
 		return true
 	}
-	for offset := range l.sparse(len(bitmap) * 8) {
-		if bitmap[offset>>3]>>(offset&7)&1 == 1 {
+	for offset, bit := range l.gaps(len(b)) {
+		if b[offset/64]&(1<<(offset%64)) != 0 && bit == 1 {
 			return true
 		}
 	}
 	return false
 }
 
-// sparse yields the entries of a list of gaps, in a segment of so many.
-func (l list) sparse(size int) iter.Seq[uint] {
-	return func(yield func(uint) bool) {
-		offset, gaps := uint(0), l.entries
-		for i := 0; i < len(gaps); i++ {
-			gap := uint(gaps[i])
-			if gap == longGap && i+3 < len(gaps) {
-				gap, i = uint(binary.LittleEndian.Uint32(gaps[i:])>>8), i+3
+// gaps yields where each gap leads, within a bitmap of so many words, with 1 if that is to an entry and 0 if not.
+// A branch on that would be mispredicted too often.
+func (l list) gaps(words int) iter.Seq2[uint, uint64] {
+	return func(yield func(uint, uint64) bool) {
+		offset := uint(0)
+		if l.width == 1 {
+			for _, gap := range l.entries {
+				if offset += uint(gap); offset/64 >= uint(words) || !yield(offset, (uint64(gap)-255)>>63) {
+					return
+				}
 			}
-			if offset += gap; offset >= uint(size) || !yield(offset) {
+			return
+		}
+		for rest := l.entries; len(rest) >= l.width; rest = rest[l.width:] {
+			gap := uint(rest[0]) | uint(rest[1])<<8
+			if l.width == 3 {
+				gap |= uint(rest[2]) << 16
+			}
+			if offset += gap; offset/64 >= uint(words) || gap != 1<<(8*l.width)-1 && !yield(offset, 1) {
 				return
 			}
 		}
@@ -82,62 +97,93 @@ func (l list) sparse(size int) iter.Seq[uint] {
 }
 
 // offsets appends the list's entries, each plus base.
-func (l list) offsets(to []uint32, s segment, base uint32) []uint32 {
-	if int64(len(l.entries)) == s.size()/8 {
-		for i, b := range l.entries {
+func (l list) offsets(to []uint32, p part, base uint32) []uint32 {
+	if l.width == 0 {
+		for i, b := range l.entries[:min(len(l.entries), int(p.size()/8))] {
 			for ; b != 0; b &= b - 1 {
 				to = append(to, base+uint32(i*8+bits.TrailingZeros8(b)))
 			}
 		}
 		return to
 	}
-	for offset := range l.sparse(int(s.size())) {
-		to = append(to, base+uint32(offset))
+	for offset, bit := range l.gaps(int(p.size() / 64)) {
+		if bit == 1 {
+			to = append(to, base+uint32(offset))
+		}
 	}
 	return to
 }
 
-// A pager cuts a segment's lists, which it must be given by rising key, into pages.
-type pager struct {
-	segment
-	put     func(Page)
-	page    []byte
-	last    uint32
-	entries []byte
+// encode returns the width and the bytes, which it appends, of some entries of a part.
+func encode(to []byte, p part, offsets []uint32) (width int, entries []byte) {
+	if int64(len(offsets)) >= p.size()/denseAt {
+		to = append(to, make([]byte, p.size()/8)...)
+		for _, offset := range offsets {
+			to[offset>>3] |= 1 << (offset & 7)
+		}
+		return 0, to
+	}
+	// One more byte for each entry pays once most gaps would lead to none.
+	for width = 1; width < 3 && int(offsets[len(offsets)-1]>>(8*width)) > len(offsets); {
+		width++
+	}
+	previous, largest := uint32(0), uint32(1)<<(8*width)-1
+	for _, offset := range offsets {
+		for gap := largest; gap == largest; previous += gap {
+			gap = min(offset-previous, largest)
+			to = binary.LittleEndian.AppendUint32(to, gap)[:len(to)+width]
+		}
+	}
+	return width, to
 }
 
-func (p *pager) add(key uint32, offsets []uint32) {
+// A pager cuts a segment's lists, which it must be given by rising name, into pages.
+type pager struct {
+	segment
+	put       func(Page)
+	page, run stretch // the run is the latest key's lists, which stay together
+	entries   []byte
+}
+
+// A stretch is some lists, with the name of the last.
+type stretch struct {
+	lists []byte
+	last  uint32
+}
+
+func (p *pager) add(name uint32, offsets []uint32) {
 	if len(offsets) == 0 {
 		return
 	}
-	p.entries = p.entries[:0]
-	if int64(len(offsets)) >= p.size()/denseAt {
-		p.entries = append(p.entries, make([]byte, p.size()/8)...)
-		for _, offset := range offsets {
-			p.entries[offset>>3] |= 1 << (offset & 7)
-		}
-	} else {
-		previous := uint32(0)
-		for _, offset := range offsets {
-			if gap := offset - previous; gap < longGap {
-				p.entries = append(p.entries, byte(gap))
-			} else {
-				p.entries = binary.LittleEndian.AppendUint32(p.entries, gap<<8|longGap)
-			}
-			previous = offset
-		}
+	var width int
+	width, p.entries = encode(p.entries[:0], p.named(name), offsets)
+	if keyOf(name) != keyOf(p.run.last) || len(p.run.lists)+len(p.entries) > runSize {
+		p.endRun()
 	}
-	// No page reaches across two steps of the next merge, each of which takes whole pages away.
-	if len(p.page)+len(p.entries) > pageSize || slice(p.level+1, key) != slice(p.level+1, p.last) {
-		p.end()
-	}
-	p.page = append(binary.AppendUvarint(binary.BigEndian.AppendUint32(p.page, key), uint64(len(p.entries))), p.entries...)
-	p.last = key
+	head := binary.AppendUvarint(binary.BigEndian.AppendUint32(p.run.lists, name), uint64(4*len(p.entries)+width))
+	p.run = stretch{append(head, p.entries...), name}
 }
 
-func (p *pager) end() {
-	if len(p.page) > 0 {
-		p.put(Page{p.id(p.last), p.page})
-		p.page = nil
+func (p *pager) endRun() {
+	if len(p.run.lists) == 0 {
+		return
 	}
+	// No page reaches across two steps of the next merge, each of which takes whole pages away.
+	if next := p.nextLevel(); len(p.page.lists)+len(p.run.lists) > pageSize || slice(next, p.run.last) != slice(next, p.page.last) {
+		p.endPage()
+	}
+	p.page = stretch{append(p.page.lists, p.run.lists...), p.run.last}
+	p.run.lists = p.run.lists[:0]
+}
+
+func (p *pager) endPage() {
+	if len(p.page.lists) > 0 {
+		p.put(Page{p.id(p.page.last), p.page.lists})
+		p.page.lists = nil
+	}
+}
+
+func (p *pager) flush() {
+	p.endRun()
+	p.endPage()
 }

@@ -11,8 +11,10 @@ import (
 // memory is a table that counts what is read of it.
 type memory struct {
 	pages []Page
-	read  int
+	read  cost
 }
+
+type cost struct{ trips, seeks, bytes int }
 
 func (m *memory) at(id int64) int {
 	i, _ := slices.BinarySearchFunc(m.pages, id, func(p Page, id int64) int { return cmp.Compare(p.ID, id) })
@@ -23,13 +25,15 @@ func (m *memory) Pages(lo, hi int64, limit int) (pages []Page) {
 	for i := m.at(lo); i < len(m.pages) && m.pages[i].ID <= hi && len(pages) < limit; i++ {
 		pages = append(pages, m.pages[i])
 	}
-	m.read += len(pages)
 	return pages
 }
 
 func (m *memory) Seek(ids []int64, fn func(int64, []byte)) {
+	m.read.trips++
 	for _, id := range ids {
+		m.read.seeks++
 		for _, page := range m.Pages(id, id|(1<<32-1), 1) {
+			m.read.bytes += len(page.Lists)
 			fn(id, page.Lists)
 		}
 	}
@@ -49,10 +53,10 @@ type model struct {
 }
 
 func newModel(words int) *model {
-	m := &model{rng: rand.New(rand.NewPCG(1, 2)), words: []uint32{0, 1<<32 - 1}, has: map[uint32][]int64{}}
+	m := &model{rng: rand.New(rand.NewPCG(1, 2)), words: []uint32{0, 1<<32 - KeyStep}, has: map[uint32][]int64{}}
 	m.Table = &m.table
 	for len(m.words) < words {
-		m.words = append(m.words, m.rng.Uint32())
+		m.words = append(m.words, keyOf(m.rng.Uint32()))
 	}
 	return m
 }
@@ -75,17 +79,23 @@ func (m *model) addBlock(keysEach int) {
 	m.Append(block.Pages(m.Blocks))
 }
 
+func (m *model) lacks(keys []uint32, seq int64) bool {
+	return slices.ContainsFunc(keys, func(key uint32) bool { _, found := slices.BinarySearch(m.has[key], seq); return !found })
+}
+
 func (m *model) checkQuery(t *testing.T, keys []uint32, before int64) {
 	t.Helper()
 	var want []int64
 	for _, seq := range slices.Backward(m.has[keys[0]]) {
-		lacks := func(key uint32) bool { _, found := slices.BinarySearch(m.has[key], seq); return !found }
-		if seq < before && !slices.ContainsFunc(keys[1:], lacks) {
+		if seq < before && !m.lacks(keys, seq) {
 			want = append(want, seq)
 		}
 	}
-	if got := slices.Collect(m.Matching(keys, before)); !slices.Equal(got, want) {
-		t.Fatalf("%d blocks, keys %x before %d: found %d entries, want %d", m.Blocks, keys, before, len(got), len(want))
+	got := slices.Collect(m.Matching(keys, before))
+	rough := len(got)
+	got = slices.DeleteFunc(got, func(seq int64) bool { return seq < before && m.lacks(keys, seq) })
+	if rough -= len(got); !slices.Equal(got, want) || int64(rough) > m.Blocks*BlockSize/entryWorth || len(keys) == 1 && rough > 0 {
+		t.Fatalf("%d blocks, keys %x before %d: found %d entries and %d others, want %d", m.Blocks, keys, before, len(got), rough, len(want))
 	}
 	some := slices.DeleteFunc(slices.Clone(m.has[keys[len(keys)-1]]), func(seq int64) bool { return seq >= before || seq%5 > 0 })
 	if got := slices.Collect(m.Among(keys, some)); !slices.Equal(got, slices.DeleteFunc(want, func(seq int64) bool { return seq%5 > 0 })) {
@@ -123,29 +133,84 @@ func (m *model) removeOne() {
 
 func TestSearchesAreRightAtEveryStageOfEveryMerge(t *testing.T) {
 	m := newModel(2000)
-	for m.Blocks < blocksIn(topLevel)+blocksIn(topLevel-1)+fan {
-		if m.addBlock(1); m.Blocks > 150 && m.rng.IntN(25) > 0 {
+	for top := levels[topLevel]; m.Blocks < top.span+top.intake+top.steps+9; {
+		if m.addBlock(1); m.Blocks > 300 && m.rng.IntN(50) > 0 {
 			continue
 		}
 		m.removeOne()
 		rare := m.words[m.rng.IntN(len(m.words))]
 		m.checkQuery(t, []uint32{rare}, 1<<40)
+		m.checkQuery(t, []uint32{rare, m.words[0], m.word()}, 1<<40)
 		m.checkQuery(t, []uint32{m.words[2+m.rng.IntN(8)], m.word()}, 1+m.rng.Int64N(m.Blocks*BlockSize+9))
 		if m.rng.IntN(40) == 0 {
 			m.checkWhole(t)
 		}
 	}
 	m.checkWhole(t)
-	m.table.read = 0
 	m.checkQuery(t, m.words[:2], 1<<40)
-	if m.table.read > 2*fan*(topLevel+1) {
-		t.Errorf("a search of the whole index read %d pages", m.table.read)
+}
+
+// A gap of the largest size is written as two, in each width.
+func TestEveryGapIsReadBack(t *testing.T) {
+	p := segment{topLevel, 0}.named(0)
+	for _, gap := range []uint32{33, 254, 255, 256, 510, 65534, 65535, 65536, uint32(p.size() - 1)} {
+		for _, lead := range []uint32{0, 1, 600} { // entries side by side, which narrow the width
+			var want []uint32
+			for offset := range lead {
+				want = append(want, offset)
+			}
+			for offset := max(lead, 1) - 1 + gap; int64(offset) < p.size() && len(want) < 4000; offset += gap {
+				want = append(want, offset)
+			}
+			width, entries := encode(nil, p, want)
+			if got := (list{0, width, entries}).offsets(nil, p, 0); !slices.Equal(got, want) {
+				t.Errorf("gaps of %d after %d entries, in a width of %d: %d entries, want %d", gap, lead, width, len(got), len(want))
+			}
+		}
+	}
+}
+
+func TestASearchOfAMillionEntriesReadsLittle(t *testing.T) {
+	const everywhere, oldOnly, left, right, once, nowhere = 1 << 28, 3 << 28, 5 << 28, 7 << 28, 9 << 28, 11 << 28
+	m := newModel(0)
+	for m.Blocks < 1_000_000/BlockSize {
+		block := Block{}
+		for seq := m.Blocks*BlockSize + 1; seq <= (m.Blocks+1)*BlockSize; seq++ {
+			for key, has := range [...]bool{true, seq < 800_000 && seq%100 == 0, seq%70 == 1, seq%70 == 2, seq == 17} {
+				if has {
+					block.Add(seq, []uint32{uint32(2*key+1) << 28})
+				}
+			}
+		}
+		m.Append(block.Pages(m.Blocks))
+	}
+	for name, c := range map[string]struct {
+		keys  []uint32
+		found int
+		most  cost
+	}{
+		"a common word":                   {[]uint32{everywhere}, 20, cost{1, 3, 2_500}},
+		"old matches, with a common word": {[]uint32{everywhere, oldOnly}, 20, cost{3, 10, 30_000}},
+		"a rare word, with a common one":  {[]uint32{everywhere, once}, 1, cost{2, 9, 3_000}},
+		"a word that no entry has":        {[]uint32{everywhere, nowhere}, 0, cost{2, 9, 3_000}},
+		"two words that never meet":       {[]uint32{left, right}, 0, cost{2, 12, 32_000}},
+	} {
+		found := 0
+		m.table.read = cost{}
+		for range m.Matching(c.keys, 1<<40) {
+			if found++; found == 20 {
+				break
+			}
+		}
+		if read := m.table.read; found != c.found || read.trips > c.most.trips || read.seeks > c.most.seeks || read.bytes > c.most.bytes {
+			t.Errorf("%s: found %d by reading %+v, want %d by at most %+v", name, found, read, c.found, c.most)
+		}
 	}
 }
 
 func TestLongTextsAreMergedInParts(t *testing.T) {
 	m := newModel(400_000)
-	for range fan {
+	for range levels[1].intake {
 		if m.addBlock(600); m.Blocks == 1 && len(m.table.pages) <= pagesAtOnce {
 			t.Fatalf("a block has only %d pages", len(m.table.pages))
 		}
@@ -170,13 +235,13 @@ func TestAMisplacedPageIsExposed(t *testing.T) {
 func FuzzPage(f *testing.F) {
 	block := Block{}
 	for seq := range int64(9) {
-		block.Add(seq+1, []uint32{7, uint32(seq)})
+		block.Add(seq+1, []uint32{7 * KeyStep, uint32(seq) * KeyStep})
 	}
 	f.Add(block.Pages(0)[0].Lists)
 	f.Fuzz(func(t *testing.T, page []byte) {
-		x := Index{Table: &memory{pages: []Page{{8, page}}}, Blocks: 1}
-		for range fan {
-			for seq := range x.Matching([]uint32{7}, 1<<40) {
+		x := Index{Table: &memory{pages: []Page{{8 * KeyStep, page}}}, Blocks: 1}
+		for range levels[1].intake {
+			for seq := range x.Matching([]uint32{7 * KeyStep}, 1<<40) {
 				if seq < 1 || seq > BlockSize {
 					t.Fatalf("found #%d", seq)
 				}
@@ -184,6 +249,6 @@ func FuzzPage(f *testing.F) {
 			_ = x.Each(func(uint32, int64) {})
 			x.Append(nil)
 		}
-		x.Remove(3, []uint32{7})
+		x.Remove(3, []uint32{7 * KeyStep})
 	})
 }

@@ -1,0 +1,125 @@
+package postings
+
+import (
+	"math/bits"
+	"slices"
+	"sync"
+)
+
+// A matcher intersects lists, a window at a time and the newest first, in memory that is used again.
+type matcher struct {
+	all, one bitmap         // of the window
+	found    map[int64]list // by id; without entries where it knows that there is no list
+	entries  []byte         // of the lists found
+}
+
+var matchers = sync.Pool{New: func() any { return &matcher{found: map[int64]list{}} }}
+
+func (m *matcher) forget() {
+	clear(m.found)
+	m.entries = m.entries[:0]
+}
+
+// read looks for the lists of some keys in some windows, with one page for each key and segment.
+// That page has the first of them that is not yet known, and usually the others too.
+func (m *matcher) read(x *Index, keys []uint32, windows ...part) {
+	var ids []int64
+	for _, window := range windows {
+		for _, key := range keys {
+			for p := range x.within(window, key) {
+				if _, known := m.found[p.id(key)]; known {
+					continue
+				}
+				ids = append(ids, p.id(key))
+				for age := p.age; age <= p.segment.at(p.segment.first()).age; age++ {
+					m.found[p.segment.id(key+age)] = list{}
+				}
+			}
+		}
+	}
+	if len(ids) == 0 {
+		return
+	}
+	x.Table.Seek(ids, func(id int64, page []byte) {
+		s, last, end := segmentOf(id), uint32(id), keyOf(uint32(id))+KeyStep-1
+		for l := range lists(page) {
+			if l.name > end {
+				return
+			}
+			if l.name >= last {
+				m.entries = append(m.entries, l.entries...)
+				l.entries, last = m.entries[len(m.entries)-len(l.entries):], l.name
+				m.found[s.id(last)] = l
+			}
+		}
+		for len(page) > 0 && last < end { // the next page may go on
+			last++
+			delete(m.found, s.id(last))
+		}
+	})
+}
+
+// byRarity sorts keys into groups whose lists were found to be of a like length, the shortest first.
+func (m *matcher) byRarity(keys []uint32) (groups [][]uint32) {
+	length := map[uint32]int{}
+	for _, l := range m.found {
+		length[keyOf(l.name)] += len(l.entries)
+	}
+	keys = slices.SortedFunc(slices.Values(keys), func(a, b uint32) int { return length[a] - length[b] })
+	for len(keys) > 0 {
+		n := 1
+		for n < len(keys) && length[keys[n]] <= 4*length[keys[0]]+8 {
+			n++
+		}
+		groups, keys = append(groups, keys[:n]), keys[n:]
+	}
+	return groups
+}
+
+// match leaves in the bitmap all the window's entries that have the keys of every group, unless it
+// reports that there are none. With rough it stops at the first group that leaves only a few.
+func (m *matcher) match(x *Index, groups [][]uint32, window part, rough bool) bool {
+	m.all = m.all[:0]
+	for i, keys := range groups {
+		if i > 0 && rough && m.all.atMost(window.size()/entryWorth) {
+			break
+		}
+		m.read(x, keys, window)
+		for _, key := range keys {
+			if !m.narrow(x, key, window) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// narrow keeps those entries of all, which is the whole window if it is empty, that have a key. It may report that none has.
+func (m *matcher) narrow(x *Index, key uint32, window part) bool {
+	of := func(b bitmap, p part) bitmap { return b[(p.start()-window.start())/64:][:p.size()/64] }
+	one := m.one[:0]
+	for p := range x.within(window, key) {
+		if l := m.found[p.id(key)]; len(l.entries) > 0 && (len(m.all) == 0 || l.mayMeet(of(m.all, p))) {
+			if len(one) == 0 {
+				one = append(one, make(bitmap, window.size()/64)...)
+			}
+			l.mark(of(one, p))
+		}
+	}
+	if len(one) == 0 {
+		return false
+	}
+	for i, word := range m.all {
+		one[i] &= word
+	}
+	m.all, m.one = one, m.all
+	return true
+}
+
+// atMost reports whether a bitmap has no more than n entries.
+func (b bitmap) atMost(n int64) bool {
+	for i := 0; i < len(b) && n >= 0; i++ {
+		n -= int64(bits.OnesCount64(b[i]))
+	}
+	return n >= 0
+}
