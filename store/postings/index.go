@@ -1,7 +1,6 @@
 package postings
 
 import (
-	"cmp"
 	"encoding/binary"
 	"maps"
 	"math"
@@ -55,52 +54,6 @@ func (x *Index) Append(pages []Page) {
 			lo, hi := keysOf(level, step)
 			x.merge(segment{level, done - 1}, lo, hi)
 		}
-	}
-}
-
-// pagesAtOnce bounds the memory of a merge or a check.
-const pagesAtOnce = 64
-
-// merge moves the keys from lo through hi out of a segment's children and into it.
-func (x *Index) merge(into segment, lo, hi uint32) {
-	type move struct {
-		list
-		from part
-		name uint32 // in the new segment
-	}
-	p, children := pager{segment: into, put: x.Table.Put}, into.children()
-	var moves []move
-	var offsets []uint32
-	for from, more := lo, true; more; {
-		through := hi // as far as every child's pages are at hand
-		moves = moves[:0]
-		for _, child := range children {
-			pages := x.Table.Pages(child.id(from), child.id(hi), pagesAtOnce)
-			if len(pages) == pagesAtOnce {
-				through = min(through, uint32(pages[pagesAtOnce-1].ID))
-			}
-			for _, page := range pages {
-				for l := range lists(page.Lists) {
-					old := child.named(l.name)
-					moves = append(moves, move{l, old, keyOf(l.name) + into.at(old.first).age})
-				}
-			}
-		}
-		moves = slices.DeleteFunc(moves, func(m move) bool { return m.list.name < from || m.list.name > through })
-		slices.SortFunc(moves, func(a, b move) int {
-			return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.from.first, b.from.first))
-		})
-		for i, m := range moves {
-			if offsets = m.offsets(offsets, m.from, uint32(m.from.start()-into.named(m.name).start())); i+1 == len(moves) || moves[i+1].name != m.name {
-				p.add(m.name, offsets)
-				offsets = offsets[:0]
-			}
-		}
-		from, more = through+1, through < hi
-	}
-	p.flush()
-	for _, child := range children {
-		x.Table.Drop(child.id(lo), child.id(hi))
 	}
 }
 

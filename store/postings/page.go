@@ -10,11 +10,7 @@ import (
 // A page is some lists, by rising name. Each has its name in four bytes; a varint of four times its length, plus its
 // width; and its entries, as offsets from its part's first. With a width of 0 there is a bit for each entry of
 // the part. Otherwise there are the gaps between them, little-endian in so many bytes. The largest gap leads to no entry.
-const (
-	denseAt  = 32       // bits are quicker to compare, and are used once one entry in so many has the key
-	pageSize = 1800     // PostgreSQL keeps such a page in its row
-	runSize  = 24 << 10 // a key whose lists are longer has pages to itself, of up to this size
-)
+const denseAt = 32 // bits are quicker to compare, and are used once one entry in so many has the key
 
 // ErrDamaged says that the table holds something that this package did not put there.
 var ErrDamaged = errors.New("the table search is damaged")
@@ -25,19 +21,24 @@ type list struct {
 	entries []byte
 }
 
+// cutList splits a page after its first list, if that can be read.
+func cutList(page []byte) (l list, rest []byte, ok bool) {
+	if len(page) <= 4 {
+		return l, nil, false
+	}
+	head, n := binary.Uvarint(page[4:])
+	if n <= 0 || head/4 > uint64(len(page)-4-n) {
+		return l, nil, false
+	}
+	end := 4 + n + int(head/4)
+	return list{binary.BigEndian.Uint32(page), int(head % 4), page[4+n : end]}, page[end:], true
+}
+
 // lists yields a page's lists, as far as they can be read.
 func lists(page []byte) iter.Seq[list] {
 	return func(yield func(list) bool) {
-		for len(page) > 4 {
-			head, n := binary.Uvarint(page[4:])
-			if n <= 0 || head/4 > uint64(len(page)-4-n) {
-				return
-			}
-			end := 4 + n + int(head/4)
-			if !yield(list{binary.BigEndian.Uint32(page), int(head % 4), page[4+n : end]}) {
-				return
-			}
-			page = page[end:]
+		for l, rest, ok := cutList(page); ok && yield(l); {
+			l, rest, ok = cutList(rest)
 		}
 	}
 }
@@ -135,55 +136,4 @@ func encode(to []byte, p part, offsets []uint32) (width int, entries []byte) {
 		}
 	}
 	return width, to
-}
-
-// A pager cuts a segment's lists, which it must be given by rising name, into pages.
-type pager struct {
-	segment
-	put       func(Page)
-	page, run stretch // the run is the latest key's lists, which stay together
-	entries   []byte
-}
-
-// A stretch is some lists, with the name of the last.
-type stretch struct {
-	lists []byte
-	last  uint32
-}
-
-func (p *pager) add(name uint32, offsets []uint32) {
-	if len(offsets) == 0 {
-		return
-	}
-	var width int
-	width, p.entries = encode(p.entries[:0], p.named(name), offsets)
-	if keyOf(name) != keyOf(p.run.last) || len(p.run.lists)+len(p.entries) > runSize {
-		p.endRun()
-	}
-	head := binary.AppendUvarint(binary.BigEndian.AppendUint32(p.run.lists, name), uint64(4*len(p.entries)+width))
-	p.run = stretch{append(head, p.entries...), name}
-}
-
-func (p *pager) endRun() {
-	if len(p.run.lists) == 0 {
-		return
-	}
-	// No page reaches across two steps of the next merge, each of which takes whole pages away.
-	if next := p.nextLevel(); len(p.page.lists)+len(p.run.lists) > pageSize || slice(next, p.run.last) != slice(next, p.page.last) {
-		p.endPage()
-	}
-	p.page = stretch{append(p.page.lists, p.run.lists...), p.run.last}
-	p.run.lists = p.run.lists[:0]
-}
-
-func (p *pager) endPage() {
-	if len(p.page.lists) > 0 {
-		p.put(Page{p.id(p.page.last), p.page.lists})
-		p.page.lists = nil
-	}
-}
-
-func (p *pager) flush() {
-	p.endRun()
-	p.endPage()
 }

@@ -22,7 +22,7 @@ const partBlocks = 1024
 
 // A level takes in so many blocks at a time, from whole segments of the level below, in so many steps.
 // It merges them with its own newest segment, unless that has reached its span. That costs
-// the upper levels more writing, and leaves a search only one segment of each to read.
+// the upper levels more writing, and leaves a search only one segment of each to read. All are powers of two.
 var levels = [...]struct{ intake, steps, span int64 }{
 	{1, 1, 1},
 	{4, 1, 4},
@@ -68,7 +68,7 @@ func (s segment) id(name uint32) int64 { return int64(s.level)<<levelShift | s.n
 // first is the segment's first block, and end the one after its last.
 func (s segment) first() int64 {
 	l := &levels[s.level]
-	return s.n * l.intake / l.span * l.span
+	return s.n * l.intake &^ (l.span - 1)
 }
 
 func (s segment) end() int64 { return (s.n + 1) * levels[s.level].intake }
