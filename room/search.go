@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -198,7 +199,7 @@ func (t *tx) rowsAt(seqs iter.Seq[int64]) iter.Seq[[]store.Entry] {
 
 // itemOf returns the end of a row's record, from its item on, or nothing if it has none. That is all that a search looks at in a record.
 func itemOf(row store.Entry) []byte {
-	_, rest, _ := bytes.Cut(row.Record, []byte(`"item"`))
+	_, rest, _ := bytes.Cut(row.Record, []byte(`"item":`))
 	return rest
 }
 
@@ -207,23 +208,25 @@ func (t *tx) folded(row store.Entry) []byte {
 	if row.Words == nil || row.Seat == rules.Host {
 		return nil
 	}
-	e := &record.Entry{}
-	if itemOf(row) == nil {
-		t.damaged(json.Unmarshal(row.Words, &e.Words))
-	} else {
-		e = t.decodeEntry(row)
+	var words record.Words
+	t.damaged(json.Unmarshal(row.Words, &words))
+	item := ""
+	if rest := itemOf(row); rest != nil {
+		token, err := jsontext.NewDecoder(bytes.NewBuffer(rest)).ReadToken()
+		if t.damaged(err); err == nil {
+			item = token.String()
+		}
 	}
 	folded := append(make([]byte, 0, len(row.Words)), ' ')
-	for _, text := range textsOf(e) {
+	for _, text := range textsOf(&words, item) {
 		folded = terms.Fold(folded, text)
 	}
 	return folded
 }
 
 // textsOf lists what a search looks at.
-func textsOf(e *record.Entry) []string {
-	w := &e.Words
-	texts := append([]string{w.Title, w.Doing, w.Shipped, w.Text, w.Detail, w.Summary, w.Where, e.Post.Args.Item}, w.Tags...)
+func textsOf(w *record.Words, item string) []string {
+	texts := append([]string{w.Title, w.Doing, w.Shipped, w.Text, w.Detail, w.Summary, w.Where, item}, w.Tags...)
 	for _, a := range w.Artifacts {
 		texts = append(texts, a.Label, a.URL)
 	}
@@ -233,7 +236,7 @@ func textsOf(e *record.Entry) []string {
 // excerpt returns one line from a little before the first word that the query touches.
 func excerpt(e *record.Entry, query terms.Query) string {
 	const lead, length = 5, 120
-	for _, text := range textsOf(e) {
+	for _, text := range textsOf(&e.Words, e.Post.Args.Item) {
 		words := strings.Fields(text)
 		if i := slices.IndexFunc(words, query.Touches); i > lead {
 			return "…" + record.Line(strings.Join(words[i-lead:], " "), length)

@@ -3,6 +3,7 @@ package room
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"dispatchroom/room/terms"
 	"dispatchroom/store"
@@ -17,9 +18,10 @@ const (
 	indexBatchBytes = 128 << 10 // of pages
 )
 
-// An indexer is the one goroutine of a Room that may be filling the index.
+// An indexer lets one goroutine of a Room at a time fill the index.
 type indexer struct {
-	batch   sync.Mutex // held through a batch
+	filling sync.Mutex
+	asked   atomic.Int32 // callers of [Room.Index], to whom the background gives way
 	mu      sync.Mutex
 	running bool
 	stopped bool
@@ -36,14 +38,15 @@ func (r *Room) indexSoon() {
 	}
 	x.running = true
 	x.done.Go(func() {
-		for goOn := true; goOn; {
-			// A failure costs searches only time, and the next block tries again.
-			at, head, err := r.indexMore(context.Background())
+		// A failure costs searches only time, and the next block tries again.
+		_ = r.fillIndex(context.Background(), func(int64, int64) bool {
 			x.mu.Lock()
-			goOn = err == nil && head-at >= indexBlock && !x.stopped
-			x.running = goOn
-			x.mu.Unlock()
-		}
+			defer x.mu.Unlock()
+			return !x.stopped && x.asked.Load() == 0
+		})
+		x.mu.Lock()
+		defer x.mu.Unlock()
+		x.running = false
 	})
 }
 
@@ -55,70 +58,109 @@ func (x *indexer) stop() {
 	x.done.Wait()
 }
 
-// Index fills the search index now, and tells progress how far it has come.
-// Searches are right without it, but slower while the index is far behind, as after an import.
+// Index fills the search index now, and tells progress how far it has come. Searches are right
+// without it, but slower while the index is far behind, as after an import, a restore or a rebuild.
 func (r *Room) Index(ctx context.Context, progress func(done, total int64)) error {
-	for {
-		at, head, err := r.indexMore(ctx)
-		if err != nil {
-			return explain(err)
+	r.indexer.asked.Add(1)
+	defer r.indexer.asked.Add(-1)
+	return explain(r.fillIndex(ctx, func(at, head int64) bool {
+		progress(at, head)
+		return true
+	}))
+}
+
+// fillIndex adds batches until the index has caught up or goOn, which learns after each
+// where that and the log end, says no. It prepares each while it writes the one before.
+func (r *Room) fillIndex(ctx context.Context, goOn func(at, head int64) bool) error {
+	db, err := r.database(ctx, false)
+	if err != nil {
+		return err
+	}
+	r.indexer.filling.Lock()
+	defer r.indexer.filling.Unlock()
+	for b := r.prepareBlocks(ctx, db, 0); ; {
+		if b.err != nil || len(b.pages) == 0 {
+			return b.err
 		}
-		if progress(at, head); head-at < indexBlock {
-			return nil
+		var next blocks
+		var preparing sync.WaitGroup
+		if b.head-b.through >= indexBlock {
+			preparing.Go(func() { next = r.prepareBlocks(ctx, db, b.through) })
 		}
+		added, err := b.add(ctx, db)
+		if preparing.Wait(); err != nil || !goOn(b.through, b.head) {
+			return err
+		}
+		if !added {
+			next = r.prepareBlocks(ctx, db, 0)
+		}
+		b = next
 	}
 }
 
-// indexMore adds one batch to the index, and returns where the index and the log
-// then end. It reads and folds the text before it takes the write lock.
-func (r *Room) indexMore(ctx context.Context) (at, head int64, err error) {
-	db, err := r.database(ctx, false)
-	if err != nil {
-		return 0, 0, err
-	}
-	r.indexer.batch.Lock()
-	defer r.indexer.batch.Unlock()
-	var blocks [][]postings.Page
-	var from int64
-	var worded int
-	err = db.View(ctx, func(raw *store.Tx) error {
+// blocks are a batch of the index's, made ready without the write lock.
+type blocks struct {
+	pages          [][]postings.Page // of each
+	after, through int64
+	worded         int   // how many of those entries had words
+	head           int64 // where the log ended
+	err            error
+}
+
+// prepareBlocks reads and folds the entries after a seq, or after the index's end if that is later.
+func (r *Room) prepareBlocks(ctx context.Context, db *store.DB, after int64) (b blocks) {
+	b.err = db.View(ctx, func(raw *store.Tx) error {
 		t, size := r.begin(raw), 0
-		if from, head = raw.Searched(), t.seq; raw.Head.Frozen {
-			head = from
+		if b.after, b.head = max(after, raw.Searched()), t.seq; raw.Head.Frozen {
+			return nil
 		}
-		block := postings.Block{}
-		var keys []uint32
-		for at = from; at+indexBlock <= min(head, from+indexBatch) && size < indexBatchBytes; at += indexBlock {
-			clear(block)
-			raw.Texts(at, at+indexBlock, func(row store.Entry) bool {
-				keys = t.appendKeys(keys[:0], row)
-				block.Add(row.Seq, keys)
-				worded++
-				return raw.Err() == nil
-			})
-			pages := block.Pages(at / indexBlock)
+		for b.through = b.after; b.through+indexBlock <= min(b.head, b.after+indexBatch) && size < indexBatchBytes; b.through += indexBlock {
+			pages, worded := t.blockAfter(b.through)
 			for _, page := range pages {
 				size += len(page.Lists)
 			}
-			blocks = append(blocks, pages)
+			b.pages, b.worded = append(b.pages, pages), b.worded+worded
 		}
 		return ctx.Err()
 	})
-	if err != nil || at <= from {
-		return from, head, err
+	return b
+}
+
+// blockAfter returns the pages of the block that follows a seq, and how many of its entries have words.
+func (t *tx) blockAfter(seq int64) (pages []postings.Page, worded int) {
+	block := postings.Block{}
+	var keys []uint32
+	t.raw.Texts(seq, seq+indexBlock, func(row store.Entry) bool {
+		keys = t.appendKeys(keys[:0], row)
+		block.Add(row.Seq, keys)
+		worded++
+		return t.raw.Err() == nil
+	})
+	return block.Pages(seq / indexBlock), worded
+}
+
+// indexNext adds a block to the index within a write, and reports whether the store had one.
+func (t *tx) indexNext() bool {
+	at := t.raw.Searched()
+	if t.raw.Head.Seq-at < indexBlock || t.raw.Err() != nil {
+		return false
 	}
+	pages, _ := t.blockAfter(at)
+	t.raw.AddBlock(pages)
+	return true
+}
+
+// add writes the blocks, unless another process has come first, or has redacted one of their entries since.
+func (b *blocks) add(ctx context.Context, db *store.DB) (added bool, err error) {
 	err = db.Run(ctx, store.Unsynced, func(raw *store.Tx) error {
-		// Another process may have come first, or redacted one of these entries since.
-		if now := raw.Searched(); now != from || raw.Worded(from, at) != worded || raw.Head.Frozen {
-			at = now
-			return nil
-		}
-		for _, pages := range blocks {
-			raw.AddBlock(pages)
+		if added = raw.Searched() == b.after && raw.Worded(b.after, b.through) == b.worded && !raw.Head.Frozen; added {
+			for _, pages := range b.pages {
+				raw.AddBlock(pages)
+			}
 		}
 		return nil
 	})
-	return at, head, err
+	return added, err
 }
 
 // inThread is a key of every entry that has others and stands in a need's thread.

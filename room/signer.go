@@ -86,6 +86,8 @@ func (t *tx) collect(ahead int) {
 		s.ahead++
 	}
 	for ; s.ahead > ahead || len(s.out) > 0; s.ahead-- {
+		for len(s.out) == 0 && ahead > 0 && t.indexNext() { // in time that would be spent waiting
+		}
 		signed := <-s.out
 		if t.raw.Fail(signed.err) == nil {
 			t.rows = append(t.rows, signed.rows...)

@@ -133,7 +133,7 @@ func (a *app) restore(ctx context.Context, r *room.Room, req room.RestoreRequest
 	if progress.stop(); err != nil {
 		return err
 	}
-	return a.print(copied{Report: report, Name: r.Name(), File: file}, fmt.Sprintf(`Restored %s into the room %s, whose host key is %s.
+	return a.printAndIndex(ctx, r, copied{Report: report, Name: r.Name(), File: file}, fmt.Sprintf(`Restored %s into the room %s, whose host key is %s.
 Each seat's first return needs `+"`dispatch approve NAME`"+` or a new code, and each token must be made again.`, entries(report.Entries), r.Name(), report.Fingerprint))
 }
 

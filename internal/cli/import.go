@@ -5,6 +5,7 @@ import (
 
 	"dispatchroom/internal/importer"
 	"dispatchroom/room"
+	"dispatchroom/room/record"
 )
 
 func (a *app) importCommand() *cobra.Command {
@@ -23,13 +24,23 @@ func (a *app) importCommand() *cobra.Command {
 		if opts.DryRun && as.as == "" {
 			as.as = room.Owner // who signs nothing
 		}
-		progress := a.startProgress("Importing")
-		opts.Path, opts.Progress = args[0], progress.update
-		report, err := govern(as, func(c *room.Caller) (*importer.Report, error) { return importer.Run(cmd.Context(), c, opts) })
-		if progress.stop(); err != nil {
+		handle, err := as.handle()
+		if err != nil {
 			return err
 		}
-		return a.print(report, report.String())
+		_, err = lookHere(a, func(r *room.Room) (any, error) {
+			progress := a.startProgress("Importing")
+			opts.Path, opts.Progress = args[0], progress.update
+			report, err := importer.Run(cmd.Context(), r.As(handle, record.ViaCLI), opts)
+			switch progress.stop(); {
+			case err != nil:
+				return nil, err
+			case opts.DryRun:
+				return nil, a.print(report, report.String())
+			}
+			return nil, a.printAndIndex(cmd.Context(), r, report, report.String())
+		})
+		return err
 	}
 	return cmd
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -32,19 +33,27 @@ func (a *app) searchCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			r, here := c.(local)
-			if err := a.print(found, foundText(found)); err != nil || !found.Behind || !here {
-				return err
+			if r, here := c.(local); here && found.Behind {
+				return a.printAndIndex(cmd.Context(), r.Room, found, foundText(found))
 			}
-			progress := a.startProgress("Indexing, for quicker searches")
-			defer progress.stop()
-			_ = r.Index(cmd.Context(), progress.update) // the answer is given, and needs no index
-			return nil
+			return a.print(found, foundText(found))
 		},
 	}
 	cmd.Flags().IntVar(&req.Limit, "limit", room.LedgerPage, "show at most `N` posts")
 	cmd.Flags().Int64Var(&req.Before, "before", 0, "show only posts before post `N`")
 	return cmd
+}
+
+// printAndIndex prints a command's result, and then lets the search index catch up. The result
+// stands also if that fails or is interrupted, and the next search takes the work up again.
+func (a *app) printAndIndex(ctx context.Context, r *room.Room, result any, words string) error {
+	if err := a.print(result, words); err != nil {
+		return err
+	}
+	progress := a.startProgress("Indexing, for quicker searches")
+	defer progress.stop()
+	_ = r.Index(ctx, progress.update)
+	return nil
 }
 
 func foundText(found *room.Found) string {

@@ -189,12 +189,15 @@ entry, changes all or nothing, and refuses a log that does not verify. Other
 writers wait meanwhile.`,
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			progress := a.startProgress("Rebuilding")
-			report, err := lookHere(a, func(r *room.Room) (*audit.Report, error) { return r.Rebuild(cmd.Context(), progress.update) })
-			if progress.stop(); err != nil {
-				return a.reportFault(err)
-			}
-			return a.print(verdict{OK: true, Report: report}, "Rebuilt the tables from "+entries(report.Entries)+".")
+			_, err := lookHere(a, func(r *room.Room) (any, error) {
+				progress := a.startProgress("Rebuilding")
+				report, err := r.Rebuild(cmd.Context(), progress.update)
+				if progress.stop(); err != nil {
+					return nil, a.reportFault(err)
+				}
+				return nil, a.printAndIndex(cmd.Context(), r, verdict{OK: true, Report: report}, "Rebuilt the tables from "+entries(report.Entries)+".")
+			})
+			return err
 		},
 	}
 }
