@@ -21,8 +21,8 @@ func (d *desk) found(query string) string {
 	return fmt.Sprint(seqs)
 }
 
-// index has the index take in every entry so far, by completing their block with posts that have no words.
-func (d *desk) index() {
+// completeBlock fills up the newest block with posts that have no words.
+func (d *desk) completeBlock() {
 	d.t.Helper()
 	d.inStore(func(t *tx) (err error) {
 		for err == nil && t.seq%indexBlock != 0 {
@@ -30,6 +30,12 @@ func (d *desk) index() {
 		}
 		return err
 	})
+}
+
+// index has the index take in every entry so far.
+func (d *desk) index() {
+	d.t.Helper()
+	d.completeBlock()
 	if err := d.Index(d.t.Context(), func(int64, int64) {}); err != nil {
 		d.t.Fatal(err)
 	}
@@ -47,7 +53,7 @@ func TestSearchGivesTheSameBeforeAndAfterIndexing(t *testing.T) {
 }
 
 func searchGivesTheSameBeforeAndAfterIndexing(t *testing.T, d *desk) {
-	limiter := d.need("Add a rate limiter", func(r *NeedRequest) { r.Detail, r.Item = new("A token bucket per café"), new("shop-c3") })
+	limiter := d.need("Add a rate limiter", func(r *NeedRequest) { r.Detail, r.Item = new("A token bucket per café"), new(`shop-c3 "item":"x"`) })
 	d.need("Write the docs")
 	say := func(req PostRequest) Ref { return N(must(d.owner.Post(t.Context(), req))(t).Post.Seq) }
 	say(PostRequest{Re: limiter, Text: "one two three four five six seven, the bucket leaks"})
@@ -102,6 +108,28 @@ func writersFillTheIndexAndPagesMissNothing(t *testing.T, d *desk) {
 		req.Before, more = next+1, f.More
 	}
 	equal(t, "the entry before the oldest hit", next, 2)
+}
+
+func TestPreparedBlocksAreAddedOnlyIfTheyStillHold(t *testing.T) {
+	suite(t, preparedBlocksAreAddedOnlyIfTheyStillHold)
+}
+
+func preparedBlocksAreAddedOnlyIfTheyStillHold(t *testing.T, d *desk) {
+	d.indexer.stop()
+	d.need("The password is swordfish")
+	d.completeBlock()
+	db := must(d.database(t.Context(), false))(t)
+	stale := d.prepareBlocks(t.Context(), db, 0)
+	must(d.owner.Redact(t.Context(), N(3)))(t)
+	equal(t, "added after a redaction", must(stale.add(t.Context(), db))(t), false)
+	fresh := d.prepareBlocks(t.Context(), db, 0)
+	equal(t, "added", must(fresh.add(t.Context(), db))(t), true)
+	equal(t, "added again", must(fresh.add(t.Context(), db))(t), false)
+	d.inStore(func(x *tx) error {
+		equal(t, "the end of the index", x.raw.Searched(), indexBlock)
+		equal(t, "entries under the word", len(slices.Collect(x.raw.Index().Matching(terms.Parse("swordfish").Keys(), 100))), 0)
+		return nil
+	})
 }
 
 func TestUnindexLeavesNoKeyBehind(t *testing.T) {

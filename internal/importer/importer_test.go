@@ -315,6 +315,30 @@ func BenchmarkImport(b *testing.B) {
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(entries), "ns/entry")
 }
 
+func TestAnImportARebuildAndARestoreLeaveTheSearchIndexFilled(t *testing.T) {
+	p := newProject(t)
+	passphrase, backup := p.write("passphrase", "five quiet tables"), filepath.Join(p.dir, "room.age")
+	for _, command := range [][]string{
+		{"import", writeBacklog(t, 4000), "--as", "owner", "--room", "first"},
+		{"rebuild", "--room", "first"},
+		{"backup", backup, "--passphrase-file", passphrase, "--room", "first"},
+		{"restore", backup, "--passphrase-file", passphrase, "--room", "second"},
+	} {
+		p.run(command...)
+		name := command[len(command)-1]
+		r, err := room.Open(room.Options{Home: filepath.Join(p.home, ".dispatch"), Room: name})
+		if err != nil {
+			t.Fatal(err)
+		}
+		found, err := r.Search(t.Context(), room.SearchRequest{Query: "big-7"})
+		if err = errors.Join(err, r.Close()); err != nil {
+			t.Fatal(err)
+		}
+		p.want("after "+command[0]+", the hits and whether the index is behind", fmt.Sprint(len(found.Hits), found.Behind), "1 false")
+		p.run("verify", "--deep", "--room", name)
+	}
+}
+
 func TestARedactedTaskIsNeitherFoundNorImportedAgain(t *testing.T) {
 	p := newProject(t)
 	path := writeBacklog(t, 200) // enough for the index to be filled
