@@ -1,14 +1,12 @@
 package room
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
-	"dispatchroom/store"
 )
 
 // Claim takes a need: the one named, or the best that is ready for the caller.
@@ -89,60 +87,4 @@ func (t *tx) choose(me *Seat, session string, ref Ref, files []string) (*Need, e
 // retriedBy reports whether a session may take a claim for its own: it made it, or its human posted its draft.
 func retriedBy(claim *record.Entry, session string) bool {
 	return claim.Session == session || claim.Post.Args.Reviewed == rules.ReviewedByHuman
-}
-
-// claimable returns the first needs that a seat could claim, touching these
-// files too: those handed to it, those addressed to it, then the rest, each by priority and age.
-func (t *tx) claimable(me *Seat, files []string, want int) (found []*Need) {
-	var territory *rules.Territory
-	isClear := func(paths []string) bool {
-		if len(paths) == 0 {
-			return true
-		}
-		if territory == nil {
-			territory = new(rules.Touched(t.Linked(rules.LinkFiles), t.Need, me.Handle))
-		}
-		other, _ := territory.Overlap(paths)
-		return other == nil
-	}
-	if !isClear(files) {
-		return nil
-	}
-	for _, number := range me.Handed {
-		if n := t.Need(number); n.State == rules.Claimed && len(found) < want {
-			found = append(found, n)
-		}
-	}
-	queues := me.Queues()
-	ready := [...]int64{t.head.Tally.Direct, t.head.Tally.Ready - t.head.Tally.Direct}
-	for i, audiences := range [...][]string{queues[:1], queues[1:]} {
-		// Most often the first candidates will do, so look further only by steps.
-		for seen, limit := 0, want+1; ready[i] > 0 && len(found) < want; limit *= 8 {
-			queue := t.queue(audiences, limit)
-			for _, q := range queue[seen:] {
-				n := t.Need(q.N)
-				if n != nil && rules.CheckClaim(n, me) == nil && !n.JustReleased(me.Handle, t.now) && isClear(n.Files) {
-					if found = append(found, n); len(found) == want {
-						break
-					}
-				}
-			}
-			if seen = len(queue); seen < limit {
-				break
-			}
-		}
-	}
-	return found
-}
-
-// queue returns the first ready needs of some audiences, by priority and age.
-func (t *tx) queue(audiences []string, limit int) (all []store.Queued) {
-	for _, audience := range audiences {
-		all = append(all, t.db().Queue(rules.ReadyLanes(audience), limit)...)
-	}
-	priority := len(rules.LaneReady)
-	slices.SortFunc(all, func(a, b store.Queued) int {
-		return cmp.Or(cmp.Compare(a.Lane[priority], b.Lane[priority]), cmp.Compare(a.N, b.N))
-	})
-	return all[:min(len(all), limit)]
 }

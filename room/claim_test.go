@@ -72,13 +72,13 @@ func TestFilesKeepHoldersApart(t *testing.T) {
 		for i := range 40 {
 			d.need(fmt.Sprint("crowd", i), files(fmt.Sprintf("src/api/%d.go", i)))
 		}
-		beside := d.need("beside", files("src/api2"))
+		beside := d.need(`beside "files":["src"]`, files("src/api2"))
 		equal(t, "the files", fmt.Sprint(d.get(first).Files, d.get(above).Files), "[src/api] [src]")
 		d.claim(api, first)
 		refused(web.Claim(ctx, ClaimRequest{Need: inside}))(t, rules.Conflict, "api is working on #"+string(first))
 		refused(web.Claim(ctx, ClaimRequest{Need: above}))(t, rules.Conflict)
 		refused(web.Claim(ctx, ClaimRequest{Need: beside, Files: []string{"."}}))(t, rules.Conflict)
-		equal(t, "the next need", d.claim(web, "").Need.Title, "beside")
+		equal(t, "the next need", d.claim(web, "").Need.Title, `beside "files":["src"]`)
 		refused(web.Need(ctx, NeedRequest{Edit: beside, Files: &[]string{"src"}}))(t, rules.Conflict)
 
 		d.claim(api, inside) // its own files are no obstacle, but neither need can go to another while it keeps one

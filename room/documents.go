@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 func decode[T any](t *tx, doc []byte) *T {
@@ -29,6 +30,19 @@ func decodeAll[T any](t *tx, docs [][]byte) []*T {
 	}
 	return all
 }
+
+// member decodes one member of a record or a document, and none of the others. No other may have its name, at any depth.
+func member[T any](t *tx, doc []byte, name string) (v T) {
+	if _, rest, found := bytes.Cut(doc, []byte(`"`+name+`":`)); found {
+		d := decoders.Get().(*jsontext.Decoder)
+		defer decoders.Put(d)
+		d.Reset(bytes.NewBuffer(rest))
+		t.damaged(json.UnmarshalDecode(d, &v))
+	}
+	return v
+}
+
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 
 // A memo spares decoding a document that this process has lately decoded or encoded.
 // It compares the bytes, so it holds whoever has written since, and whatever was rolled back.

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -210,15 +209,8 @@ func (t *tx) folded(row store.Entry) []byte {
 	}
 	var words record.Words
 	t.damaged(json.Unmarshal(row.Words, &words))
-	item := ""
-	if rest := itemOf(row); rest != nil {
-		token, err := jsontext.NewDecoder(bytes.NewBuffer(rest)).ReadToken()
-		if t.damaged(err); err == nil {
-			item = token.String()
-		}
-	}
 	folded := append(make([]byte, 0, len(row.Words)), ' ')
-	for _, text := range textsOf(&words, item) {
+	for _, text := range textsOf(&words, member[string](t, row.Record, "item")) {
 		folded = terms.Fold(folded, text)
 	}
 	return folded

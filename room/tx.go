@@ -108,7 +108,8 @@ func (t *tx) Need(n int64) *Need {
 func (t *tx) fetchNeeds(numbers []int64) {
 	numbers = slices.DeleteFunc(slices.Clone(numbers), func(n int64) bool { return n <= 0 || t.needs[n] != nil })
 	if slices.Sort(numbers); len(numbers) > 1 {
-		t.fetched = t.raw.Needs(slices.Compact(numbers))
+		t.fetched = make(map[int64][]byte, len(numbers))
+		t.raw.Needs(slices.Compact(numbers), func(n int64, doc []byte) { t.fetched[n] = bytes.Clone(doc) })
 	}
 }
 

@@ -39,11 +39,9 @@ func (tx *Tx) Need(n int64) []byte {
 	return tx.document(needKey(n), `SELECT doc, 0 FROM needs WHERE n = $1`, n).bytes
 }
 
-// Needs is [Tx.Need] for several.
-func (tx *Tx) Needs(all []int64) map[int64][]byte {
-	docs := make(map[int64][]byte, len(all))
-	lookUp(tx, `SELECT doc FROM needs WHERE n = $1`, all, func(n int64, doc []byte) { docs[n] = doc })
-	return docs
+// Needs calls fn, in any order, with the documents of some needs. It must neither keep one nor use the transaction.
+func (tx *Tx) Needs(all []int64, fn func(n int64, doc []byte)) {
+	lookUp(tx, `SELECT doc FROM needs WHERE n = $1`, all, func(n int64, doc borrowed) { fn(n, doc) })
 }
 
 // NumbersIn returns, in any order, up to limit numbers of the needs in the lanes from lo up to but not including hi.

@@ -35,6 +35,14 @@ func (b *bench) shapes() {
 		{"others", fmt.Sprintf("%d open needs, all for others", n), func(f filler) {
 			fillEach(n, func(_, i int) { f.need(i, func(r *room.NeedRequest) { r.For, r.Priority = new(topic(i)), new(0) }) })
 		}},
+		{"busy", fmt.Sprintf("%d ready needs, all on files that a seat holds", n), func(f filler) {
+			must(f.seat("holder").Claim(ctx, room.ClaimRequest{Need: f.need(0, func(r *room.NeedRequest) { r.Files = &[]string{"src"} })}))
+			fillEach(n, func(_, i int) {
+				f.need(i, func(r *room.NeedRequest) {
+					r.Files, r.Priority = &[]string{fmt.Sprint("src/", topic(i), "/", i, ".go")}, new(0)
+				})
+			})
+		}},
 		{"aging", fmt.Sprintf("%d open needs, a few of them aging", n), func(f filler) {
 			early := must(room.Open(room.Options{Home: f.Home(), Room: onSQLite, Now: func() time.Time { return time.Now().AddDate(0, 0, -8) }}))
 			for i := range 5 {

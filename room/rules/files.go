@@ -68,6 +68,12 @@ func (t Territory) Overlap(paths []string) (*Need, string) {
 	return nil, ""
 }
 
+// Clear reports whether none of the paths overlaps the territory.
+func (t Territory) Clear(paths []string) bool {
+	other, _ := t.Overlap(paths)
+	return other == nil
+}
+
 func folderOf(path string) string {
 	if i := strings.LastIndexByte(path, '/'); i > 0 {
 		return path[:i]
