@@ -86,7 +86,9 @@ func (t *tx) collect(ahead int) {
 		s.ahead++
 	}
 	for ; s.ahead > ahead || len(s.out) > 0; s.ahead-- {
-		for len(s.out) == 0 && ahead > 0 && t.indexNext() { // in time that would be spent waiting
+		// Fill the search index in the time that would be spent waiting.
+		for more := ahead > 0; more && len(s.out) == 0; {
+			more = t.indexNext()
 		}
 		signed := <-s.out
 		if t.raw.Fail(signed.err) == nil {

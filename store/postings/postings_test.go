@@ -239,16 +239,19 @@ func FuzzPage(f *testing.F) {
 	}
 	f.Add(block.Pages(0)[0].Lists)
 	f.Fuzz(func(t *testing.T, page []byte) {
-		x := Index{Table: &memory{pages: []Page{{8 * KeyStep, page}}}, Blocks: 1}
-		for range levels[1].intake {
-			for seq := range x.Matching([]uint32{7 * KeyStep}, 1<<40) {
-				if seq < 1 || seq > BlockSize {
-					t.Fatalf("found #%d", seq)
+		for _, s := range []segment{{0, 0}, {topLevel, 1}} {
+			next := s.end() + levels[s.level].intake // where a merge that takes the page away is near
+			x := Index{Table: &memory{pages: []Page{{s.id(8 * KeyStep), page}}}, Blocks: next - 1}
+			for range levels[1].intake {
+				for seq := range x.Matching([]uint32{7 * KeyStep}, 1<<40) {
+					if seq < 1 || seq > x.Blocks*BlockSize {
+						t.Fatalf("found #%d", seq)
+					}
 				}
+				_ = x.Each(func(uint32, int64) {})
+				x.Append(nil)
 			}
-			_ = x.Each(func(uint32, int64) {})
-			x.Append(nil)
+			x.Remove(3, []uint32{7 * KeyStep})
 		}
-		x.Remove(3, []uint32{7 * KeyStep})
 	})
 }
