@@ -59,7 +59,8 @@ func (m *matcher) read(x *Index, keys []uint32, windows ...part) {
 	})
 }
 
-// byRarity sorts keys into groups whose lists were found to be of a like length, the shortest first.
+// byRarity sorts keys into groups whose lists were found to be of a like length, the shortest
+// first. A key without any is a group of its own, since it alone is likely to end the search.
 func (m *matcher) byRarity(keys []uint32) (groups [][]uint32) {
 	length := map[uint32]int{}
 	for _, l := range m.found {
@@ -68,7 +69,7 @@ func (m *matcher) byRarity(keys []uint32) (groups [][]uint32) {
 	keys = slices.SortedFunc(slices.Values(keys), func(a, b uint32) int { return length[a] - length[b] })
 	for len(keys) > 0 {
 		n := 1
-		for n < len(keys) && length[keys[n]] <= 4*length[keys[0]]+8 {
+		for n < len(keys) && length[keys[n]] < 4*length[keys[0]] {
 			n++
 		}
 		groups, keys = append(groups, keys[:n]), keys[n:]
