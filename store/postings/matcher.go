@@ -1,6 +1,7 @@
 package postings
 
 import (
+	"iter"
 	"math/bits"
 	"slices"
 	"sync"
@@ -11,6 +12,8 @@ type matcher struct {
 	all, one bitmap         // of the window
 	found    map[int64]list // by id; without entries where it knows that there is no list
 	entries  []byte         // of the lists found
+	stamps   []byte         // one for each entry of a window, of which none is later than stamp
+	stamp    byte
 }
 
 var matchers = sync.Pool{New: func() any { return &matcher{found: map[int64]list{}} }}
@@ -85,7 +88,9 @@ func (m *matcher) match(x *Index, groups [][]uint32, window part, rough bool) bo
 		if i > 0 && rough && m.all.atMost(window.size()/entryWorth) {
 			break
 		}
-		m.read(x, keys, window)
+		if m.read(x, keys, window); len(keys) > 1 && m.apart(x, keys[0], keys[1], window) {
+			return false
+		}
 		for _, key := range keys {
 			if !m.narrow(x, key, window) {
 				return false
@@ -95,26 +100,51 @@ func (m *matcher) match(x *Index, groups [][]uint32, window part, rough bool) bo
 	return true
 }
 
-// narrow keeps those entries of all, which is the whole window if it is empty, that have a key. It may report that none has.
-func (m *matcher) narrow(x *Index, key uint32, window part) bool {
-	of := func(b bitmap, p part) bitmap { return b[(p.start()-window.start())/64:][:p.size()/64] }
-	one := m.one[:0]
-	for p := range x.within(window, key) {
-		if l := m.found[p.id(key)]; len(l.entries) > 0 && (len(m.all) == 0 || l.mayMeet(of(m.all, p))) {
-			if len(one) == 0 {
-				one = append(one, make(bitmap, window.size()/64)...)
+// lists yields the lists that were found of a key in a window, each with its part.
+func (m *matcher) lists(x *Index, key uint32, window part) iter.Seq2[part, list] {
+	return func(yield func(part, list) bool) {
+		for p := range x.within(window, key) {
+			if l := m.found[p.id(key)]; len(l.entries) > 0 && !yield(p, l) {
+				return
 			}
-			l.mark(of(one, p))
 		}
 	}
-	if len(one) == 0 {
-		return false
+}
+
+// apart may report that no entry of the window has both of two keys, which is how windows end in a search that goes far
+// back. It looks only at lists of width 1, which take longest to mark. Stamping a byte takes half the time of setting a bit.
+func (m *matcher) apart(x *Index, a, b uint32, window part) bool {
+	if m.stamp++; m.stamp == 0 || int64(len(m.stamps)) < window.size() {
+		m.stamps, m.stamp = append(m.stamps[:0], make([]byte, window.size())...), 1
 	}
-	for i, word := range m.all {
+	for p, l := range m.lists(x, a, window) {
+		if l.width != 1 {
+			return false
+		}
+		l.stamp(m.stamps[p.start()-window.start():][:p.size()], m.stamp)
+	}
+	for p, l := range m.lists(x, b, window) {
+		if l.width != 1 || l.meets(m.stamps[p.start()-window.start():][:p.size()], m.stamp) {
+			return false
+		}
+	}
+	return true
+}
+
+// narrow keeps those entries of all, which is the whole window if it is empty, that have a key, and reports whether any does.
+func (m *matcher) narrow(x *Index, key uint32, window part) bool {
+	one := m.one[:0]
+	for p, l := range m.lists(x, key, window) {
+		if len(one) == 0 {
+			one = append(one, make(bitmap, window.size()/64)...)
+		}
+		l.mark(one[(p.start()-window.start())/64:][:p.size()/64])
+	}
+	for i, word := range m.all[:min(len(m.all), len(one))] {
 		one[i] &= word
 	}
 	m.all, m.one = one, m.all
-	return true
+	return !one.atMost(0)
 }
 
 // atMost reports whether a bitmap has no more than n entries.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"iter"
+	"math"
 	"math/bits"
 )
 
@@ -54,43 +55,46 @@ func (l list) mark(b bitmap) {
 		}
 		return
 	}
-	for offset, bit := range l.gaps(len(b)) {
-		b[offset/64] |= bit << (offset % 64)
+	for offset := range l.gaps(64 * len(b)) {
+		b[offset/64] |= 1 << (offset % 64)
 	}
 }
 
-// mayMeet reports false if the list has none of the entries in a bitmap.
-func (l list) mayMeet(b bitmap) bool {
-	if l.width == 0 {
-		return true
+// stamp puts a stamp on the entries of a list of width 1, and may put zero on others.
+func (l list) stamp(stamps []byte, stamp byte) {
+	offset := uint(0)
+	for _, gap := range l.entries {
+		if offset += uint(gap); offset >= uint(len(stamps)) {
+			return
+		}
+		stamps[offset] = stamp & byte((uint(gap)-math.MaxUint8)>>8) // a branch on the largest gap is mispredicted too often
 	}
-	for offset, bit := range l.gaps(len(b)) {
-		if b[offset/64]&(1<<(offset%64)) != 0 && bit == 1 {
+}
+
+// meets reports whether any entry of a list of width 1 has a stamp, which is not zero.
+func (l list) meets(stamps []byte, stamp byte) bool {
+	offset := uint(0)
+	for _, gap := range l.entries {
+		if offset += uint(gap); offset >= uint(len(stamps)) {
+			break
+		}
+		if stamps[offset] == stamp && gap != math.MaxUint8 {
 			return true
 		}
 	}
 	return false
 }
 
-// gaps yields where each gap leads, within a bitmap of so many words, with 1 if that is to an entry and 0 if not.
-// A branch on that would be mispredicted too often.
-func (l list) gaps(words int) iter.Seq2[uint, uint64] {
-	return func(yield func(uint, uint64) bool) {
-		offset := uint(0)
-		if l.width == 1 {
-			for _, gap := range l.entries {
-				if offset += uint(gap); offset/64 >= uint(words) || !yield(offset, (uint64(gap)-255)>>63) {
-					return
-				}
+// gaps yields the entries of a list of gaps, in a part of so many.
+func (l list) gaps(size int) iter.Seq[uint] {
+	return func(yield func(uint) bool) {
+		offset, largest := uint(0), uint(1)<<(8*l.width)-1
+		for i := 0; i+l.width <= len(l.entries); i += l.width {
+			gap := uint(0)
+			for j, b := range l.entries[i : i+l.width] {
+				gap |= uint(b) << (8 * j)
 			}
-			return
-		}
-		for rest := l.entries; len(rest) >= l.width; rest = rest[l.width:] {
-			gap := uint(rest[0]) | uint(rest[1])<<8
-			if l.width == 3 {
-				gap |= uint(rest[2]) << 16
-			}
-			if offset += gap; offset/64 >= uint(words) || gap != 1<<(8*l.width)-1 && !yield(offset, 1) {
+			if offset += gap; offset >= uint(size) || gap != largest && !yield(offset) {
 				return
 			}
 		}
@@ -107,10 +111,8 @@ func (l list) offsets(to []uint32, p part, base uint32) []uint32 {
 		}
 		return to
 	}
-	for offset, bit := range l.gaps(int(p.size() / 64)) {
-		if bit == 1 {
-			to = append(to, base+uint32(offset))
-		}
+	for offset := range l.gaps(int(p.size())) {
+		to = append(to, base+uint32(offset))
 	}
 	return to
 }
