@@ -27,7 +27,7 @@ func (b *bench) scalePostgres() {
 	admin := must(pgx.Connect(ctx, pg.URL()))
 	must(admin.Exec(ctx, "VACUUM ANALYZE"))
 	check(admin.Close(ctx))
-	b.scale(small, large)
+	b.scale(1, func() (*site, *site) { return small, large })
 }
 
 // postgres has sixteen seats write, in turns with one client that commits one row at a time.

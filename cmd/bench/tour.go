@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,8 +36,8 @@ func (s *site) tour() *tour {
 }
 
 func (t *tour) time(name string, fn func()) {
-	if t.times[name] == nil {
-		t.names, t.times[name] = append(t.names, name), &samples{}
+	if !slices.Contains(t.names, name) {
+		t.names, t.times[name] = append(t.names, name), cmp.Or(t.times[name], &samples{})
 	}
 	t.times[name].time(fn)
 }
@@ -104,9 +106,17 @@ func (b *bench) laps(tours ...*tour) {
 
 const flat = 1.5
 
-func (b *bench) scale(small, large *site) {
-	base, big := small.tour(), large.tour()
-	b.laps(base, big)
+// scale tours some pairs of rooms, and compares the medians over all. More laps in one pair would make its small room large.
+func (b *bench) scale(pairs int, rooms func() (small, large *site)) {
+	var base, big *tour
+	smallTimes, largeTimes := map[string]*samples{}, map[string]*samples{}
+	for mark := len(b.cleanups); pairs > 0; pairs-- {
+		b.cleanUp(mark)
+		small, large := rooms()
+		base, big = small.tour(), large.tour()
+		base.times, big.times = smallTimes, largeTimes
+		b.laps(base, big)
+	}
 	against := fmt.Sprintf("at %d posts", smallRoom)
 	for _, name := range base.names {
 		b.times(name, big.times[name].median(), base.times[name].median(), against, atMost(flat))
@@ -119,7 +129,10 @@ func (b *bench) scale(small, large *site) {
 	peak("serve", big.web.pid, base.web.pid)
 }
 
-func (b *bench) scaleSQLite() { b.scale(b.history(onSQLite, smallRoom), b.history(onSQLite, b.posts)) }
+// scaleSQLite takes several pairs, since its calls are so short that one pair's ratios move by a tenth.
+func (b *bench) scaleSQLite() {
+	b.scale(5, func() (*site, *site) { return b.history(onSQLite, smallRoom), b.history(onSQLite, b.posts) })
+}
 
 // quietly runs a command and discards what it prints.
 func (s *site) quietly(arguments ...string) (took time.Duration, peak int64) {
