@@ -12,7 +12,7 @@ func (tx *Tx) Searched() int64 { return tx.Index().Blocks * postings.BlockSize }
 // Index returns the search index. Add to it with [Tx.AddBlock].
 func (tx *Tx) Index() *postings.Index {
 	if tx.index == nil {
-		tx.index = &postings.Index{Table: searchTable{tx}}
+		tx.index = &postings.Index{Table: searchTable{tx}, Far: tx.mirror != nil}
 		tx.one(`SELECT blocks FROM searched`, nil, &tx.index.Blocks)
 	}
 	return tx.index

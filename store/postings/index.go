@@ -11,6 +11,8 @@ import (
 type Index struct {
 	Table  Table
 	Blocks int64
+	// Far says that each use of the table is a round trip, so a search reads together what it may need.
+	Far bool
 }
 
 // A Block collects the keys of one block's entries.

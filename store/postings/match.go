@@ -59,8 +59,9 @@ func (x *Index) windows(keys []uint32, rough bool, wanted func(part) bool) iter.
 		for end, reach := x.Blocks, int64(firstReach); end > 0; reach = 2 * levels[topLevel].span {
 			var batch []part
 			batch, end = x.reach(end, reach, wanted)
-			m.forget()
-			m.read(x, groups[0], batch...)
+			if m.forget(); x.Far {
+				m.read(x, groups[0], batch...)
+			}
 			for _, window := range batch {
 				if m.match(x, groups, window, rough) && !yield(window, m.all) {
 					return

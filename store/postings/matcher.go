@@ -88,13 +88,31 @@ func (m *matcher) match(x *Index, groups [][]uint32, window part, rough bool) bo
 		if i > 0 && rough && m.all.atMost(window.size()/entryWorth) {
 			break
 		}
-		if m.read(x, keys, window); len(keys) > 1 && m.apart(x, keys[0], keys[1], window) {
+		if !m.occur(x, keys, window) || len(keys) > 1 && m.apart(x, keys[0], keys[1], window) {
 			return false
 		}
 		for _, key := range keys {
 			if !m.narrow(x, key, window) {
 				return false
 			}
+		}
+	}
+	return true
+}
+
+// occur reads the keys' lists of a window, and reports whether each has one. From a near table it reads none after the first that has not.
+func (m *matcher) occur(x *Index, keys []uint32, window part) bool {
+	if x.Far {
+		m.read(x, keys, window)
+	}
+	for i, key := range keys {
+		m.read(x, keys[i:i+1], window)
+		found := false
+		for range m.lists(x, key, window) {
+			found = true
+		}
+		if !found {
+			return false
 		}
 	}
 	return true

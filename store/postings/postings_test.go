@@ -85,6 +85,7 @@ func (m *model) lacks(keys []uint32, seq int64) bool {
 
 func (m *model) checkQuery(t *testing.T, keys []uint32, before int64) {
 	t.Helper()
+	m.Far = m.rng.IntN(2) == 0
 	var want []int64
 	for _, seq := range slices.Backward(m.has[keys[0]]) {
 		if seq < before && !m.lacks(keys, seq) {
@@ -173,6 +174,7 @@ func TestEveryGapIsReadBack(t *testing.T) {
 func TestASearchOfAMillionEntriesReadsLittle(t *testing.T) {
 	const everywhere, oldOnly, left, right, once, nowhere = 1 << 28, 3 << 28, 5 << 28, 7 << 28, 9 << 28, 11 << 28
 	m := newModel(0)
+	m.Far = true
 	for m.Blocks < 1_000_000/BlockSize {
 		block := Block{}
 		for seq := m.Blocks*BlockSize + 1; seq <= (m.Blocks+1)*BlockSize; seq++ {
