@@ -31,9 +31,15 @@ func decodeAll[T any](t *tx, docs [][]byte) []*T {
 	return all
 }
 
-// member decodes one member of a record or a document, and none of the others. No other may have its name, at any depth.
+// fromMember returns a record or a document from the value of a member on, or nil if it has none. No other may have its name, at any depth.
+func fromMember(doc []byte, name string) []byte {
+	_, rest, _ := bytes.Cut(doc, []byte(`"`+name+`":`))
+	return rest
+}
+
+// member decodes that value, and none of the others.
 func member[T any](t *tx, doc []byte, name string) (v T) {
-	if _, rest, found := bytes.Cut(doc, []byte(`"`+name+`":`)); found {
+	if rest := fromMember(doc, name); rest != nil {
 		d := decoders.Get().(*jsontext.Decoder)
 		defer decoders.Put(d)
 		d.Reset(bytes.NewBuffer(rest))

@@ -1,7 +1,6 @@
 package room
 
 import (
-	"bytes"
 	"context"
 	"iter"
 	"slices"
@@ -163,7 +162,7 @@ func (t *tx) unindexed(query terms.Query, before int64, yield func([]store.Entry
 	for ; before-1 > indexed; before -= indexBlock {
 		var rows []store.Entry
 		t.raw.Texts(max(before-1-indexBlock, indexed), before-1, func(row store.Entry) bool {
-			if scratch = append(append(scratch[:0], row.Words...), itemOf(row)...); !query.RulesOut(scratch) {
+			if scratch = append(append(scratch[:0], row.Words...), fromMember(row.Record, "item")...); !query.RulesOut(scratch) {
 				rows = append(rows, row)
 			}
 			return true
@@ -194,12 +193,6 @@ func (t *tx) rowsAt(seqs iter.Seq[int64]) iter.Seq[[]store.Entry] {
 		}
 		read()
 	}
-}
-
-// itemOf returns the end of a row's record, from its item on, or nothing if it has none. That is all that a search looks at in a record.
-func itemOf(row store.Entry) []byte {
-	_, rest, _ := bytes.Cut(row.Record, []byte(`"item":`))
-	return rest
 }
 
 // folded returns a row's text as a search sees it. The host's notices and redacted entries have none.

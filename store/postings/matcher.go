@@ -151,14 +151,11 @@ func (m *matcher) apart(x *Index, a, b uint32, window part) bool {
 
 // narrow keeps those entries of all, which is the whole window if it is empty, that have a key, and reports whether any does.
 func (m *matcher) narrow(x *Index, key uint32, window part) bool {
-	one := m.one[:0]
+	one := append(m.one[:0], make(bitmap, window.size()/64)...)
 	for p, l := range m.lists(x, key, window) {
-		if len(one) == 0 {
-			one = append(one, make(bitmap, window.size()/64)...)
-		}
 		l.mark(one[(p.start()-window.start())/64:][:p.size()/64])
 	}
-	for i, word := range m.all[:min(len(m.all), len(one))] {
+	for i, word := range m.all {
 		one[i] &= word
 	}
 	m.all, m.one = one, m.all

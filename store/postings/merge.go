@@ -7,8 +7,9 @@ const pagesAtOnce = 64
 
 // merge moves the keys from lo through hi out of a segment's children and into it.
 func (x *Index) merge(into segment, lo, hi uint32) {
+	children := into.children()
 	var cursors []*cursor
-	for _, child := range into.children() {
+	for _, child := range children {
 		c := &cursor{table: x.Table, child: child, into: into, from: child.id(lo), through: child.id(hi)}
 		c.advance()
 		cursors = append(cursors, c)
@@ -44,7 +45,7 @@ func (x *Index) merge(into segment, lo, hi uint32) {
 		p.add(name, offsets)
 	}
 	p.flush()
-	for _, child := range into.children() {
+	for _, child := range children {
 		x.Table.Drop(child.id(lo), child.id(hi))
 	}
 }

@@ -8,14 +8,14 @@ import (
 	"math/bits"
 )
 
-// A page is some lists, by rising name. Each has its name in four bytes; a varint of four times its length, plus its
-// width; and its entries, as offsets from its part's first. With a width of 0 there is a bit for each entry of
-// the part. Otherwise there are the gaps between them, little-endian in so many bytes. The largest gap leads to no entry.
 const denseAt = 32 // bits are quicker to compare, and are used once one entry in so many has the key
 
 // ErrDamaged says that the table holds something that this package did not put there.
 var ErrDamaged = errors.New("the table search is damaged")
 
+// A list is stored in a page, by rising name. It has its name in four bytes; a varint of four times its length, plus its
+// width; and its entries, as offsets from its part's first. With a width of 0 there is a bit for each entry of
+// the part. Otherwise there are the gaps between them, little-endian in so many bytes. The largest gap leads to no entry.
 type list struct {
 	name    uint32
 	width   int
