@@ -53,6 +53,18 @@ func TestOfficialGoClientRunsTheLoop(t *testing.T) {
 	must(t, session.Close()) // reports the server's exit status
 }
 
+func TestOfficialGoClientGivesItsRoots(t *testing.T) {
+	p := newProject(t)
+	client := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, nil)
+	client.AddRoots(&sdk.Root{URI: fileURI(p.dir)}) //nolint:staticcheck // the protocol is retiring roots, but hosts still offer them
+	session, err := client.Connect(t.Context(), &sdk.CommandTransport{Command: project{t, p.home, p.home}.server("--seat", "api")}, nil)
+	must(t, err)
+	result, err := session.CallTool(t.Context(), &sdk.CallToolParams{Name: "join"})
+	must(t, err)
+	begins(t, result.Content[0].(*sdk.TextContent).Text, "You are api in room shop")
+	must(t, session.Close())
+}
+
 func TestInspectorListsAndCallsInBothEras(t *testing.T) {
 	for _, era := range []string{"legacy", "modern"} {
 		t.Run(era, func(t *testing.T) {

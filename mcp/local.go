@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/mark3labs/mcp-go/server"
@@ -22,6 +23,9 @@ type Config struct {
 	Offer Offer
 	// Open finds the room. While it fails, the server runs and each tool refuses with its error.
 	Open func() (*room.Room, error)
+	// OpenAt, if set, says that the server was started outside any project. It
+	// stands in for Open once the host has named one among its roots.
+	OpenAt func(dir string) (*room.Room, error)
 	// Dial, if set, stands in for Open, for a room on another machine.
 	Dial func() (Remote, error)
 	// Launch is the seat to take at start-up, if its Seat is set.
@@ -39,7 +43,7 @@ func ServeStdio(ctx context.Context, cfg Config) error {
 	if cfg.Launch.Seat != "" {
 		seating.Go(func() { _, _ = l.connect(ctx) }) // a refusal is the first call's answer
 	}
-	orphaned, err := Listen(ctx, NewServer(cfg.Version, cfg.Offer, l.handle))
+	orphaned, err := Listen(ctx, NewServer(cfg.Version, cfg.Offer, l.handle, server.WithToolHandlerMiddleware(l.withRoots)))
 	seating.Wait()
 	return errors.Join(err, l.close(orphaned))
 }
@@ -57,7 +61,8 @@ func Listen(ctx context.Context, srv *server.MCPServer) (orphaned bool, err erro
 
 // local is the one connection of a process.
 type local struct {
-	cfg Config
+	cfg  Config
+	root atomic.Pointer[string] // the project that the host named
 
 	mu   sync.Mutex
 	room *room.Room
@@ -65,6 +70,10 @@ type local struct {
 }
 
 func (l *local) handle(ctx context.Context, tool Tool, arguments json.RawMessage) Result {
+	// A cursor that cannot be saved errs behind, so read_since need not wait for a write that waits for the lock.
+	if err := stdio.AwaitTurn(ctx, tool.ReadOnly || tool.Name == "read_since"); err != nil {
+		return Refuse(err)
+	}
 	conn, err := l.connect(ctx)
 	if err != nil {
 		return Refuse(err)
@@ -81,7 +90,7 @@ func (l *local) connect(ctx context.Context) (*Connection, error) {
 	if l.cfg.Dial != nil {
 		return l.dial(ctx)
 	}
-	r, err := l.cfg.Open()
+	r, err := l.open()
 	if err != nil {
 		return nil, err
 	}
@@ -93,6 +102,13 @@ func (l *local) connect(ctx context.Context) (*Connection, error) {
 		l.conn.remark = fmt.Sprintf("You are %s in room %s.", l.cfg.Launch.Seat, r.Name())
 	}
 	return l.conn, nil
+}
+
+func (l *local) open() (*room.Room, error) {
+	if root := l.root.Load(); root != nil {
+		return l.cfg.OpenAt(*root)
+	}
+	return l.cfg.Open()
 }
 
 func (l *local) dial(ctx context.Context) (*Connection, error) {

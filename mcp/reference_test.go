@@ -61,12 +61,16 @@ What does not fit is paged, and the result names the call that brings the rest. 
 
 | Event | What the server does |
 |---|---|
-| Several calls at once | Runs them in the order of their lines. A call that waits steps aside, and any number may wait. |
+| Several calls at once | Runs them in the order of their lines. A call that waits for news or work steps aside, and any number may wait. |
+| A slow call, such as a write that waits for the lock | Answers pings and other protocol requests meanwhile. Later writes keep their order behind it. ´ledger´ and ´read_since´ go ahead once it has taken half a second. |
+| A JSON-RPC batch | Runs its messages in order, up to 100, and answers with one array. |
 | A retry | A write identical to the seat's previous post, within ten minutes and with nothing changed since, returns the first receipt. A ´claim´ without a need directly after another counts as its retry. |
-| A cancel | Ends the wait and sends no answer. A cancelled ´read_since´ passes no post, also if the cancel crossed its answer. |
+| A cancel | Ends the wait and sends no answer. A write that still waited for the lock posts nothing. A cancelled ´read_since´ passes no post. |
+| A cancel that follows its answer | Has that page read again, while at most half of the connection's answered tool calls were cancelled so. Some hosts cancel every call after reading its answer. |
 | A line over 1 MiB, or JSON nested over 32 levels | Answers with a JSON-RPC error and reads on. |
 | End of input | Ends waits at once, answers every call and exits. |
 | SIGINT, SIGTERM, SIGHUP, or the parent's death | Exits. After the parent's death the seat reads its last page again. |
+| Started in ´/´ or the home folder, without ´--room´ | Asks a host that offers roots for them at the first tool call, and keeps the project that they lie in. If they lie in several, it refuses and names them. |
 | No project, or a refused ´--seat´ | Starts all the same. Each tool refuses and names the fix. |
 | No seat yet | Without ´--seat´, ´ledger´ already answers. The other tools ask for ´join´. |
 

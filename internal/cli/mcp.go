@@ -1,10 +1,14 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"dispatchroom/mcp"
 	"dispatchroom/room"
+	"dispatchroom/room/worktree"
 )
 
 func (a *app) mcpCommand() *cobra.Command {
@@ -13,6 +17,7 @@ func (a *app) mcpCommand() *cobra.Command {
 		Short: "Serve the room to one agent host, on standard input and output",
 		Long: `This is the command for a host's MCP config; "dispatch setup HOST" writes it.
 The room is that of the project in CLAUDE_PROJECT_DIR or the current folder.
+Where that is / or the home folder, it is the one project among the host's roots.
 
 Without --seat, the agent takes a seat with its join tool. With --seat it is
 seated at once: a new seat is unattended and lasts 90 days, and on one that
@@ -52,7 +57,22 @@ seat whose token is in DISPATCH_TOKEN.`,
 			Dial:    a.dialForHost(tools),
 			Launch:  launch,
 			Open:    func() (*room.Room, error) { return room.Open(options) },
+			OpenAt:  openAtRoot(options),
 		})
 	}
 	return cmd
+}
+
+// openAtRoot returns how to open the room of a project that the host names, or nil if the options lead to a room by themselves.
+func openAtRoot(options room.Options) func(dir string) (*room.Room, error) {
+	if options.Room != "" {
+		return nil
+	}
+	if _, err := worktree.Find(cmp.Or(options.Dir, ".")); !errors.Is(err, worktree.ErrNoProject) {
+		return nil
+	}
+	return func(dir string) (*room.Room, error) {
+		options.Dir = dir
+		return room.Open(options)
+	}
 }

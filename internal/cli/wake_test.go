@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -154,4 +155,29 @@ func TestStoppingWakeStopsItsWholeRun(t *testing.T) {
 		t.Errorf("wake ended with %v", err)
 	}
 	p.wake("true").next("waiting for news")
+}
+
+func TestWakeRestsAfterAHostThatCancelsEveryAnsweredCall(t *testing.T) {
+	p := newProject(t)
+	wake := p.wake(gated, "--backoff", "10ms")
+	wake.next("made this new seat")
+	wake.next("waiting for news")
+	p.owner("post", "Mind the gap", "--to", "api")
+	wake.next("running")
+	wake.next("started")
+
+	host := mcptest.Start(t, p.command("mcp", "--seat", "api"))
+	for _, tool := range []string{"join", "read_since"} {
+		call := host.Go(tool, nil)
+		_, err := call.Result()
+		if err = errors.Join(err, call.Cancel()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := host.Close(); err != nil {
+		t.Fatal(err)
+	}
+	p.openGate()
+	wake.next("the run ended")
+	wake.silent(3 * settle)
 }

@@ -1,10 +1,11 @@
 // Package stdio serves an MCP server over a pair of pipes, one JSON-RPC message
-// a line. The protocol itself is left to mcp-go's HandleMessage.
+// or batch a line. The protocol itself is left to mcp-go's HandleMessage.
 //
 // The goroutine that reads a line also runs it, so an ordinary call costs no
-// hand-off and calls take effect in the order of their lines. A handler that is
-// about to block calls [Park], which passes the reading to a new goroutine; any
-// number of calls may be parked at once.
+// hand-off. If a call is slow, a new goroutine reads on, so that pings and cancels
+// get through. Tool calls still take effect in the order of their lines, because
+// each starts with [AwaitTurn]. A handler that is about to wait for news calls
+// [Park], which gives up its turn; any number of calls may be parked at once.
 //
 // A cancelled call gets no answer. A handler that must know whether its answer
 // reached the agent calls [OnLost].
@@ -30,13 +31,17 @@ import (
 // to stop. It bounds the exit when the host no longer reads our output.
 const grace = 2 * time.Second
 
+// slowCall is how long a call may run before the next line is read.
+const slowCall = 25 * time.Millisecond
+
 // Serve answers the messages of in on out. At the end of in it ends all waits,
 // answers every call and returns nil. When ctx ends, or a pipe fails, it
 // cancels the running calls and returns the cause.
 func Serve(ctx context.Context, srv *server.MCPServer, in io.Reader, out io.Writer) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	l := &loop{srv: srv, lines: newLineReader(in), out: out, stop: stop, session: newSession()}
+	l := &loop{srv: srv, lines: newLineReader(in), out: out, stop: stop, calls: calls{slow: map[*call]bool{}}}
+	l.session = newSession(l)
 	l.ctx = srv.WithContext(ctx, l.session)
 	l.input, l.endInput = context.WithCancel(context.Background())
 	defer l.endInput()
@@ -65,18 +70,22 @@ type loop struct {
 	stop     context.CancelCauseFunc
 	input    context.Context // ends with the input
 	endInput context.CancelFunc
-	lines    *lineReader // belongs to the one goroutine that is reading
 	calls    calls
+
+	// These belong to the one goroutine that is reading.
+	lines   *lineReader
+	batch   *batch
+	batched []json.RawMessage // its messages that have yet to run
 
 	writing sync.Mutex
 	out     io.Writer
 	buf     bytes.Buffer
 }
 
-// read handles lines until the input ends or a call parks.
+// read handles messages until the input ends or another goroutine takes over.
 func (l *loop) read() {
 	for {
-		line, err := l.lines.next()
+		message, batch, err := l.next()
 		var refused *refusedLine
 		switch {
 		case errors.As(err, &refused):
@@ -88,23 +97,58 @@ func (l *loop) read() {
 			l.stop(fmt.Errorf("reading from the host: %w", err))
 			return
 		default:
-			if id, ok := cancelledID(line); ok {
-				l.calls.cancel(id)
-			} else if !l.run(line) {
+			if !l.run(message, batch) {
 				return
 			}
 		}
 	}
 }
 
-// run answers one message and reports whether this goroutine should read on.
-func (l *loop) run(line []byte) bool {
+// next returns the next message, and its batch if it came in one.
+func (l *loop) next() ([]byte, *batch, error) {
+	if len(l.batched) == 0 {
+		line, err := l.lines.next()
+		if err != nil {
+			return nil, nil, err
+		}
+		l.batched, err = splitBatch(line)
+		if l.batched == nil {
+			return line, nil, err
+		}
+		l.batch = &batch{unfinished: len(l.batched)}
+	}
+	message := l.batched[0]
+	l.batched = l.batched[1:]
+	return message, l.batch, nil
+}
+
+// run handles one message and reports whether this goroutine should read on.
+func (l *loop) run(message []byte, batch *batch) bool {
 	if l.ctx.Err() != nil || !l.calls.begin() {
 		return false
 	}
 	defer l.calls.end()
-	c := &call{loop: l, line: line}
+	if id, ok := cancelledID(message); ok {
+		l.calls.cancel(id)
+		l.send(reply{}, batch)
+		return true
+	}
+	if l.session.receive(message) {
+		l.send(reply{}, batch)
+		return true
+	}
+
+	c := l.calls.start(l, message)
+	slow := time.AfterFunc(slowCall, c.readOn)
 	answer := l.handle(c)
+	slow.Stop()
+	l.writeNotes()
+	l.send(l.calls.finish(c, answer), batch)
+	l.calls.leave(c)
+	return !c.handedOff
+}
+
+func (l *loop) writeNotes() {
 	for len(l.session.notes) > 0 {
 		select {
 		case note := <-l.session.notes:
@@ -112,15 +156,32 @@ func (l *loop) run(line []byte) bool {
 		default:
 		}
 	}
-	if r, ok := answer.(mcp.JSONRPCResponse); ok {
-		c.id = r.ID
-	}
-	wanted := l.calls.settle(c)
-	if answer != nil && (!wanted || l.ctx.Err() != nil || !l.write(answer)) {
-		l.calls.lose(c)
-	}
-	return c.release == nil
 }
+
+// A reply is a call's answer. The zero reply is that of a message which gets none.
+type reply struct {
+	call   *call
+	answer mcp.JSONRPCMessage
+}
+
+// send writes a reply, or keeps it until the rest of its batch has finished.
+func (l *loop) send(r reply, batch *batch) {
+	if batch == nil {
+		if r.answer != nil && !l.deliver(r.answer) {
+			l.calls.lose(r.call)
+		}
+		return
+	}
+	calls, answers := batch.add(r)
+	if len(answers) > 0 && !l.deliver(answers) {
+		for _, c := range calls {
+			l.calls.lose(c)
+		}
+	}
+}
+
+// deliver writes an answer, unless the server is stopping.
+func (l *loop) deliver(answer any) bool { return l.ctx.Err() == nil && l.write(answer) }
 
 func (l *loop) handle(c *call) (answer mcp.JSONRPCMessage) {
 	defer func() {
@@ -136,7 +197,7 @@ func (l *loop) handle(c *call) (answer mcp.JSONRPCMessage) {
 				"Internal error in dispatch. Check with ledger whether the call took effect, and tell your human.", nil)
 		}
 	}()
-	return l.srv.HandleMessage(context.WithValue(l.ctx, callKey{}, c), c.line)
+	return withRootsParams(l.srv.HandleMessage(context.WithValue(c.ctx, callKey{}, c), c.line))
 }
 
 // write sends one message in one write. A failure stops the server.
@@ -153,15 +214,3 @@ func (l *loop) write(message any) bool {
 	}
 	return err == nil
 }
-
-// session is the least that mcp-go needs to refuse a request id that is in use
-// and to acknowledge a subscription. The server sends no other notification.
-type session struct{ notes chan mcp.JSONRPCNotification }
-
-func newSession() *session { return &session{notes: make(chan mcp.JSONRPCNotification, 4)} }
-
-func (*session) SessionID() string { return "stdio" }
-func (*session) Initialize()       {}
-func (*session) Initialized() bool { return true }
-
-func (s *session) NotificationChannel() chan<- mcp.JSONRPCNotification { return s.notes }

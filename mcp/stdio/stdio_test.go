@@ -21,8 +21,9 @@ import (
 	"dispatchroom/mcp/stdio"
 )
 
-// rig is a server with four tools: note records its word, wait parks until it
-// is released, read asks to hear of a lost answer, and boom panics.
+// rig is a server whose tools are: note, which records its word; stall, which does so once it is
+// released; look, which only reads those words; wait, which parks until it is released;
+// read, which asks to hear of a lost answer; and boom, which panics.
 type rig struct {
 	*mcptest.Client
 	srv     *server.MCPServer
@@ -39,15 +40,32 @@ func newRig() *rig {
 	r := &rig{srv: server.NewMCPServer("rig", "1"), release: make(chan struct{}), lost: make(chan string, 100)}
 	add := func(name string, run func(ctx context.Context, word string) string) {
 		r.srv.AddTool(mcp.NewTool(name), func(ctx context.Context, req mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			if err := stdio.AwaitTurn(ctx, name == "look"); err != nil {
+				return nil, err
+			}
 			return mcp.NewToolResultText(run(ctx, req.GetString("word", ""))), nil
 		})
 	}
-	add("note", func(_ context.Context, word string) string {
+	note := func(_ context.Context, word string) string {
 		runtime.Gosched()
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.notes = append(r.notes, word)
 		return fmt.Sprint(len(word))
+	}
+	add("note", note)
+	add("stall", func(ctx context.Context, word string) string {
+		select {
+		case <-r.release:
+			return note(ctx, word)
+		case <-ctx.Done():
+			return ""
+		}
+	})
+	add("look", func(context.Context, string) string {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		return strings.Join(r.notes, " ")
 	})
 	add("read", func(ctx context.Context, word string) string {
 		stdio.OnLost(ctx, func() { r.lost <- word })
