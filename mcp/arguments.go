@@ -40,8 +40,8 @@ type needArgs struct {
 	To       *string    `arg:"to" help:"The one seat that may claim it, or all."`
 	Priority *int       `arg:"priority" help:"0 (first) to 4; default 2."`
 	After    []room.Ref `arg:"after" help:"Needs that must be done first."`
-	Files    []string   `arg:"files" help:"Paths or folders it touches, relative to the repository. Overlapping needs are never held together."`
-	Tags     []string   `arg:"tags" help:"Labels to filter the ledger by."`
+	Files    []string   `arg:"files,literal" help:"Paths or folders it touches, relative to the repository. Overlapping needs are never held together."`
+	Tags     []string   `arg:"tags,literal" help:"Labels to filter the ledger by."`
 	Item     *string    `arg:"item" help:"Its id in an outside tracker."`
 	Review   *bool      `arg:"review" help:"A chair must approve its done."`
 	Edit     room.Ref   `arg:"edit" help:"The need to change. Given fields replace its own; [] clears a list."`
@@ -66,7 +66,7 @@ func given[T any](list []T) *[]T {
 type claimArgs struct {
 	Need  room.Ref `arg:"need" help:"Such as #12. Omit for the best ready one."`
 	Wait  int      `arg:"wait" help:"Seconds to wait for work, up to 45."`
-	Files []string `arg:"files" help:"More paths that you will touch."`
+	Files []string `arg:"files,literal" help:"More paths that you will touch."`
 	Held
 }
 
@@ -105,7 +105,7 @@ func (a releaseArgs) request() room.ReleaseRequest {
 }
 
 type pauseArgs struct {
-	Direction string   `arg:"direction,required" help:"Your human's words, verbatim."`
+	Direction string   `arg:"direction,required,literal" help:"Your human's words, verbatim."`
 	Need      room.Ref `arg:"need" help:"The need you were on."`
 	Seated
 }
@@ -115,7 +115,7 @@ func (a pauseArgs) request() room.PauseRequest {
 }
 
 type postArgs struct {
-	Text    string   `arg:"text,required" help:"Up to 4,096 bytes."`
+	Text    string   `arg:"text,required,literal" help:"Up to 4,096 bytes."`
 	Summary string   `arg:"summary" help:"One line for triage."`
 	Kind    string   `arg:"kind" enum:"message,whisper,scratch" help:"A whisper is routed to one seat but is not secret. Scratch wakes nobody."`
 	To      string   `arg:"to" help:"A handle, all, or canon (a chair's standing note)."`
@@ -134,10 +134,10 @@ func (a postArgs) request() room.PostRequest {
 
 type ledgerArgs struct {
 	Need   room.Ref `arg:"need" help:"Show this need and its thread, or any post whole."`
-	Query  string   `arg:"query" help:"Words to search for."`
+	Query  string   `arg:"query,literal" help:"Words to search for."`
 	State  string   `arg:"state" enum:"open,ready,stuck,aging,claimed,blocked,paused,in_review,done,closed,all,seats" help:"Only needs in this state; seats lists the roster."`
-	Holder string   `arg:"holder" help:"Only this seat's needs."`
-	Tag    string   `arg:"tag" help:"Only needs with this tag."`
+	Holder string   `arg:"holder,single" help:"Only this seat's needs."`
+	Tag    string   `arg:"tag,literal,single" help:"Only needs with this tag."`
 	Page   int      `arg:"page" help:"From 1."`
 	Seated
 }

@@ -97,11 +97,11 @@ func (b boardTools) list(ctx context.Context, call *Call, a listTasksArgs) (stri
 }
 
 type createTaskArgs struct {
-	Title       string   `arg:"title,required"`
+	Title       string   `arg:"title,required,literal"`
 	CreatedBy   string   `arg:"createdBy" help:"Ignored: your seat signs."`
 	Description string   `arg:"description"`
-	Assignee    string   `arg:"assignee" help:"The seat that it is for."`
-	Tags        []string `arg:"tags"`
+	Assignee    string   `arg:"assignee,single" help:"The seat that it is for."`
+	Tags        []string `arg:"tags,literal"`
 	Held
 }
 
@@ -112,8 +112,8 @@ func (a createTaskArgs) request() room.BoardRequest {
 
 type listTasksArgs struct {
 	Status   string `arg:"status" enum:"open,in_progress,in_review,blocked,done"`
-	Assignee string `arg:"assignee"`
-	Tag      string `arg:"tag"`
+	Assignee string `arg:"assignee,single"`
+	Tag      string `arg:"tag,literal,single"`
 	ID       string `arg:"id" help:"Show this task with its description and notes."`
 	Page     int    `arg:"page"`
 	Seated
@@ -122,9 +122,9 @@ type listTasksArgs struct {
 type updateTaskArgs struct {
 	ID       string   `arg:"id,required" help:"The task's id or #number."`
 	Status   *string  `arg:"status" enum:"open,in_progress,in_review,blocked,done"`
-	Assignee *string  `arg:"assignee" help:"A seat; all is anyone."`
+	Assignee *string  `arg:"assignee,single" help:"A seat; all is anyone."`
 	Title    *string  `arg:"title"`
-	Tags     []string `arg:"tags" help:"Replaces them."`
+	Tags     []string `arg:"tags,literal" help:"Replaces them."`
 	Held
 }
 
@@ -143,7 +143,7 @@ type onTask struct {
 type addNoteArgs struct {
 	onTask
 	Author  string `arg:"author" help:"Ignored: your seat signs."`
-	Content string `arg:"content,required"`
+	Content string `arg:"content,required,literal"`
 	Type    string `arg:"type" enum:"finding,blocker,question,update"`
 	Held
 }
@@ -155,7 +155,7 @@ func (a addNoteArgs) request() room.BoardRequest {
 type artifactArg struct {
 	Type  string `arg:"type,required" enum:"branch,report,deploy,diff,file,url"`
 	URL   string `arg:"url,required"`
-	Label string `arg:"label,required"`
+	Label string `arg:"label,required,literal"`
 }
 
 func artifacts(given []artifactArg) (all []room.Artifact) {

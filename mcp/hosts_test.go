@@ -41,6 +41,20 @@ func TestArgumentsAsHostsSendThem(t *testing.T) {
 	a.OK("claim", A{"need": json.Number(first[1:]), "wait": "1e9"}, "claimed "+first)
 }
 
+func TestNullIsAWordWhereItCanBeMeant(t *testing.T) {
+	a := newProject(t).seat("api")
+	need := mcptest.Seq(a.OK("need", A{"title": "Handle a null pointer", "tags": []string{"null"}}))
+	a.OK("need", A{"title": "Unrelated"})
+	for _, filter := range []string{"query", "tag"} {
+		lacks(t, a.OK("ledger", A{filter: "null"}, "null pointer"), "Unrelated")
+		a.OK("ledger", A{filter: "null", "state": "ready", "page": "null"}, "null pointer", "Unrelated")
+	}
+	a.OK("post", A{"text": "null", "re": need})
+	a.OK("need", A{"edit": need, "title": "null", "priority": 0}, "Handle a null pointer")
+	a.OK("ledger", A{"need": need}, "> null")
+	a.Refused("ledger", A{"tag": []string{"a", "b"}}, "`tag` takes one value")
+}
+
 func TestTenWaitingCallsDoNotDelayAnEleventh(t *testing.T) {
 	p := newProject(t)
 	a, chair := p.seat("api"), p.seat("lead", "--chair")

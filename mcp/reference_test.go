@@ -42,6 +42,8 @@ const referenceIntro = `# MCP tools
 | ´reviewed´ | Posts what the seat's autonomy dial would hold. The record keeps it as the agent's word that its human agreed. |
 | Forms | Numbers, booleans and lists may come as strings. A list may be JSON, comma-separated, or one item. Names are matched without regard to case, ´-´ or ´_´. |
 | Unset | ´null´, ´""´ and ´"null"´ leave an argument out. An empty list clears that field in an edit. |
+| The word null | It counts as an item of ´tags´ or ´files´. It is also the value of ´query´, ´tag´, ´direction´, a message's ´text´, and the board's ´content´, ´label´ and new ´title´, unless the call sends ´"null"´ for another kind of argument too. |
+| Several values | An argument that is given twice with different values is refused, as is a list of several for ´tag´, ´holder´ or ´assignee´. |
 | Unknown names | Refused, with the nearest right name. |
 
 ## Results

@@ -25,7 +25,7 @@ next call. End the pause with "dispatch rule back_to_work", stand_down or redire
 	}
 	var req room.PauseRequest
 	cmd.Flags().BoolVar(&req.All, "all", false, "pause the room, and seats that join later too")
-	cmd.Flags().StringVar(&req.Direction, "direction", "", "your `words`, in place of the argument")
+	a.textFlag(cmd, &req.Direction, "direction", "your `words`, in place of the argument")
 	refFlag(cmd, &req.Need, "need", "the `need` on whose thread the pause stands")
 
 	as := a.signer(cmd)
@@ -83,7 +83,7 @@ On a need:
 	cmd.Flags().StringVar(&req.Seat, "seat", "", "the paused `seat`, or the one to assign to")
 	cmd.Flags().BoolVar(&req.All, "all", false, "rule on the pause of the whole room")
 	refFlag(cmd, &req.Next, "next", "the `need` that follows a redirection")
-	cmd.Flags().StringVar(&req.Text, "text", "", "your reason or direction, in `words`")
+	a.textFlag(cmd, &req.Text, "text", "your reason or direction, in `words`")
 	reviewedFlag(cmd, &req.Reviewed)
 	cmd.MarkFlagsMutuallyExclusive("seat", "all")
 	completeFlag(cmd, "seat", a.completeSeats)
@@ -133,7 +133,7 @@ With --section the text describes one role in the section map.`,
 	}
 	var req room.OrientRequest
 	cmd.Flags().StringVar(&req.Section, "section", "", "describe this `role` instead of the room")
-	cmd.Flags().StringVar(&req.Text, "text", "", "the `text`, in place of the argument")
+	a.textFlag(cmd, &req.Text, "text", "the `text`, in place of the argument")
 	file := cmd.Flags().String("file", "", "read the text from a `file`, or from standard input with -")
 	remove := cmd.Flags().Bool("clear", false, "remove the text")
 	cmd.MarkFlagsMutuallyExclusive("text", "file", "clear")

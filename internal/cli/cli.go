@@ -38,6 +38,7 @@ type app struct {
 
 	stdin          io.Reader
 	stdout, stderr io.Writer
+	inputRead      bool // a text has been read from stdin
 }
 
 // exitCode ends a command that has already said all it has to say.
@@ -62,6 +63,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
+	checkFlags(root, args)
 	started := false
 	noteStart(root, &started)
 

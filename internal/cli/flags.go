@@ -1,17 +1,13 @@
 package cli
 
 import (
+	"encoding/csv"
 	"errors"
-	"fmt"
-	"io"
-	"os"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"dispatchroom/room"
 	"dispatchroom/room/record"
@@ -55,6 +51,47 @@ func (v *priorityValue) Set(s string) error {
 	return nil
 }
 
+// textValue is a flag of free text, for which - reads standard input.
+type textValue struct {
+	app   *app
+	text  *string
+	limit int // of what is read, in bytes
+}
+
+func (v textValue) Type() string   { return "string" }
+func (v textValue) String() string { return *v.text }
+
+func (v textValue) Set(s string) error {
+	*v.text = s
+	return nil
+}
+
+func (a *app) textFlag(cmd *cobra.Command, text *string, name, usage string) {
+	cmd.Flags().Var(textValue{a, text, rules.MaxText}, name, usage)
+}
+
+// listValue is a flag whose items are separated by commas or line ends, and to which a repeat adds.
+// pflag's own would drop all but the first line of "$(COMMAND)".
+type listValue struct{ items *[]string }
+
+func (v listValue) Type() string       { return "list" }
+func (v listValue) String() string     { return strings.Join(*v.items, ",") }
+func (v listValue) GetSlice() []string { return *v.items }
+
+func (v listValue) Set(s string) error {
+	r := csv.NewReader(strings.NewReader(s))
+	r.FieldsPerRecord, r.TrimLeadingSpace = -1, true
+	lines, err := r.ReadAll()
+	for _, line := range lines {
+		*v.items = append(*v.items, line...)
+	}
+	return err
+}
+
+func listFlag(cmd *cobra.Command, items *[]string, name, usage string) {
+	cmd.Flags().Var(listValue{items}, name, usage)
+}
+
 // waitFlag adds --wait, where a bare number counts seconds as it does in the tools.
 func waitFlag(cmd *cobra.Command, span *room.Span, usage string) {
 	cmd.Flags().Var(spanValue{span, "s"}, "wait", usage)
@@ -94,7 +131,7 @@ func dialFlags(cmd *cobra.Command, autonomy, cadence *string) {
 }
 
 func roleFlag(cmd *cobra.Command, roles *[]string) {
-	cmd.Flags().StringSliceVar(roles, "role", nil, "`role` of the seat; repeat it, or separate several with commas")
+	listFlag(cmd, roles, "role", "`role` of the seat; repeat it, or separate several with commas")
 	alias(cmd, map[string]string{"roles": "role"})
 }
 
@@ -124,7 +161,10 @@ func asFlag(cmd *cobra.Command, args []string, name string) error {
 	if cmd.Flags().Changed(name) {
 		return usagef("%q and --%s both give the %[2]s: leave one out, and put quotes around a value of several words", args[0], name)
 	}
-	return cmd.Flags().Set(name, strings.Join(args, " "))
+	if err := cmd.Flags().Set(name, strings.Join(args, " ")); err != nil {
+		return err
+	}
+	return readDash(cmd.Flags().Lookup(name))
 }
 
 // takes checks the number of a command's arguments against its usage line. A
@@ -139,26 +179,4 @@ func takes(least, most int) cobra.PositionalArgs {
 		}
 		return nil
 	}
-}
-
-// readText reads a text file, or standard input for "-", of at most limit bytes.
-func (a *app) readText(path string, limit int) (string, error) {
-	source := a.stdin
-	if path != "-" {
-		f, err := os.Open(path)
-		if err != nil {
-			return "", err
-		}
-		defer func() { _ = f.Close() }()
-		source = f
-	}
-	decoded := transform.NewReader(source, unicode.BOMOverride(transform.Nop))
-	data, err := io.ReadAll(io.LimitReader(decoded, int64(limit)+1))
-	if err != nil {
-		return "", err
-	}
-	if len(data) > limit {
-		return "", fmt.Errorf("%s is over the limit of %d bytes: post a shorter text that says where the rest is", path, limit)
-	}
-	return strings.ReplaceAll(string(data), "\r\n", "\n"), nil
 }

@@ -28,7 +28,7 @@ With --json it prints, unpaged:
 	choiceFlag(cmd, &req.State, "state", "only needs in this `state`, or the seats", room.LedgerStates...)
 	cmd.Flags().StringVar(&req.Holder, "holder", "", "only needs that this `seat` holds")
 	cmd.Flags().StringVar(&req.Tag, "tag", "", "only needs with this `tag`")
-	cmd.Flags().StringVar(&req.Query, "query", "", "only needs whose thread has these `words`")
+	a.textFlag(cmd, &req.Query, "query", "only needs whose thread has these `words`")
 	cmd.Flags().IntVar(&req.Page, "page", 0, "show this page `number`")
 	completeFlag(cmd, "holder", a.completeSeats)
 

@@ -30,6 +30,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("USERPROFILE", home)
 			env.Setenv("BINARY", path)
 			env.Setenv("TZ", "UTC")
+			env.Setenv("nl", "\n")
 			env.Setenv("PATH", filepath.Dir(path)+string(os.PathListSeparator)+env.Getenv("PATH"))
 			return os.Mkdir(home, 0o700)
 		},

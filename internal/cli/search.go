@@ -9,6 +9,7 @@ import (
 
 	"dispatchroom/internal/text"
 	"dispatchroom/room"
+	"dispatchroom/room/rules"
 )
 
 func (a *app) searchCommand() *cobra.Command {
@@ -20,8 +21,12 @@ func (a *app) searchCommand() *cobra.Command {
 			"A word of four characters or more also finds the words that start with it.",
 		Example: "  dispatch search rate limit",
 		Args:    cobra.ArbitraryArgs,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if req.Query = strings.Join(args, " "); strings.TrimSpace(req.Query) == "" {
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			req.Query, err = a.textOrInput(strings.Join(args, " "), rules.MaxText)
+			if err != nil {
+				return err
+			}
+			if strings.TrimSpace(req.Query) == "" {
 				return usagef("say what to look for: dispatch search WORDS")
 			}
 			c, err := a.connect(room.Owner)

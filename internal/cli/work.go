@@ -33,18 +33,18 @@ func (a *app) needCommand() *cobra.Command {
 		review                                           bool
 	)
 	flags := cmd.Flags()
-	flags.StringVar(&title, "title", "", "the `title`, in place of the argument")
-	flags.StringVar(&words, "text", "", "`text` that says what is wanted")
-	flags.StringVar(&detail, "detail", "", "a long specification's `text`, which the claim shows")
+	a.textFlag(cmd, &title, "title", "the `title`, in place of the argument")
+	a.textFlag(cmd, &words, "text", "`text` that says what is wanted")
+	flags.Var(textValue{a, &detail, rules.MaxDetail}, "detail", "a long specification's `text`, which the claim shows")
 	flags.StringVar(&detailFile, "detail-file", "", "read the detail from a `file`, or from standard input with -")
 	flags.StringVar(&role, "for", "", "only seats with this `role` may claim it")
 	flags.StringVar(&to, "to", "", "only this `seat` may claim it")
 	priority = rules.DefaultPriority
 	flags.Var((*priorityValue)(&priority), "priority", "a `number` from 0, the first, to 4")
-	flags.StringSliceVar(&after, "after", nil, "`needs` that must be finished first, separated by commas")
+	listFlag(cmd, &after, "after", "`needs` that must be finished first, separated by commas")
 	flags.StringSliceVar(&files, "files", nil, "`paths` that it will touch, relative to the repository")
-	flags.StringSliceVar(&tags, "tags", nil, "`tags`, separated by commas")
-	flags.StringVar(&item, "item", "", "its `id` in an outside tracker")
+	listFlag(cmd, &tags, "tags", "`tags`, separated by commas")
+	a.textFlag(cmd, &item, "item", "its `id` in an outside tracker")
 	flags.BoolVar(&review, "review", false, "a chair must approve the work before it is done")
 	refFlag(cmd, &req.Edit, "edit", "change this `need` instead of posting one")
 	reviewedFlag(cmd, &req.Reviewed)
@@ -125,9 +125,9 @@ func (a *app) statusCommand() *cobra.Command {
 		Example: "  dispatch status \"Writing the tests\"\n  dispatch status \"Waiting for a key\" --need 12 --note blocker",
 	}
 	var req room.StatusRequest
-	cmd.Flags().StringVar(&req.Doing, "doing", "", "the `line` for the status table, in place of the argument")
+	a.textFlag(cmd, &req.Doing, "doing", "the `line` for the status table, in place of the argument")
 	refFlag(cmd, &req.Need, "need", heldNeedUsage)
-	cmd.Flags().StringVar(&req.Text, "text", "", "more `text` for the thread")
+	a.textFlag(cmd, &req.Text, "text", "more `text` for the thread")
 	choiceFlag(cmd, &req.Note, "note", "`kind` of note", "update", "finding", "question", "blocker")
 	reviewedFlag(cmd, &req.Reviewed)
 	completeFlag(cmd, "need", a.completeNeeds)
@@ -154,8 +154,8 @@ func (a *app) doneCommand() *cobra.Command {
 		ValidArgsFunction: first(a.completeNeeds),
 	}
 	var req room.DoneRequest
-	cmd.Flags().StringVar(&req.Shipped, "shipped", "", "`what` was delivered")
-	cmd.Flags().StringVar(&req.Where, "where", "", "the `place` where it lives: a path, branch or link")
+	a.textFlag(cmd, &req.Shipped, "shipped", "`what` was delivered")
+	a.textFlag(cmd, &req.Where, "where", "the `place` where it lives: a path, branch or link")
 	refFlag(cmd, &req.Need, "need", heldNeedUsage)
 	reviewedFlag(cmd, &req.Reviewed)
 	require(cmd, "shipped", "where")
@@ -181,9 +181,9 @@ func (a *app) releaseCommand() *cobra.Command {
 	}
 	var req room.ReleaseRequest
 	var after []string
-	cmd.Flags().StringVar(&req.Why, "why", "", "the `reason`, which the next holder reads")
+	a.textFlag(cmd, &req.Why, "why", "the `reason`, which the next holder reads")
 	refFlag(cmd, &req.Need, "need", heldNeedUsage)
-	cmd.Flags().StringSliceVar(&after, "after", nil, "`needs` that it now waits for")
+	listFlag(cmd, &after, "after", "`needs` that it now waits for")
 	reviewedFlag(cmd, &req.Reviewed)
 	require(cmd, "why")
 
@@ -208,8 +208,8 @@ func (a *app) postCommand() *cobra.Command {
 	}
 	var req room.PostRequest
 	flags := cmd.Flags()
-	flags.StringVar(&req.Text, "text", "", "the `text`, in place of the argument")
-	flags.StringVar(&req.Summary, "summary", "", "one `line` that stands for it in lists")
+	a.textFlag(cmd, &req.Text, "text", "the `text`, in place of the argument")
+	a.textFlag(cmd, &req.Summary, "summary", "one `line` that stands for it in lists")
 	choiceFlag(cmd, &req.Kind, "kind", "`kind` of post", "message", "whisper", "scratch")
 	flags.StringVar(&req.To, "to", "", "a `seat`, all, or canon for a standing note that every seat gets on joining")
 	flags.StringVar(&req.For, "for", "", "the `role` that it concerns")

@@ -81,7 +81,7 @@ func invite(v *visit) (outcome, error) {
 		return outcome{}, err
 	}
 	inv, err := v.caller().Invite(v.Context(), room.InviteRequest{
-		Handle: v.field("handle"), Roles: v.words("roles"), Chair: v.checked("chair"), Steward: v.field("steward"),
+		Handle: v.field("handle"), Roles: v.phrases("roles"), Chair: v.checked("chair"), Steward: v.field("steward"),
 		Custody: v.field("custody"), For: room.Span(length), Autonomy: v.field("autonomy"), Cadence: v.field("cadence"),
 	})
 	return outcome{secret: &secret{Invitation: inv}}, err

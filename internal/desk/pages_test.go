@@ -50,6 +50,18 @@ func TestFormsWorkWithoutAScript(t *testing.T) {
 	must(s.Verify(t.Context()))(t)
 }
 
+func TestARoleOfSeveralWordsIsOneRole(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	c := s.signIn(room.Owner)
+	page := c.submit("/invite", "handle", "judge", "roles", "Code Review, tests").is(t, http.StatusOK)
+	code := regexp.MustCompile(`\b[0-9A-Z]{4}(-[0-9A-Z]{4}){2}\b`).FindString(page.body)
+	seat := must(s.connect().Join(t.Context(), room.JoinRequest{Code: code}))(t).Me
+	c.submit("/needs", "title", "Read the patch", "for", "code review").is(t, http.StatusOK)
+	equal(t, "the seat's roles", strings.Join(seat.Roles, " "), "code-review tests")
+	equal(t, "the need's role", s.last().Post.For, "code-review")
+}
+
 func TestEachKindOfMatterWaits(t *testing.T) {
 	t.Parallel()
 	s := newStage(t)

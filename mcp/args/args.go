@@ -5,6 +5,12 @@
 //	Doing string `arg:"doing,required" help:"What you are doing now."`
 //	Note  string `arg:"note" enum:"update,finding"`
 //
+// After the name may come these options:
+//
+//	required  the call is refused without it
+//	literal   "null" is a value, as in a search for that word
+//	single    a list of several strings is refused, and not joined into one
+//
 // A field is a string, an int, a bool, a pointer to one of those (nil when
 // unset), or a slice of strings or of such structs (nil when unset, empty when
 // the caller sent an empty list).
@@ -17,6 +23,7 @@ package args
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -30,7 +37,8 @@ type Field struct {
 	Required bool
 	Items    []Field // the members of each element, for a list of objects
 
-	index []int
+	literal, single bool
+	index           []int
 }
 
 // A Spec is the arguments of one tool, held in a T.
@@ -46,8 +54,12 @@ func fieldsOf(t reflect.Type) []Field {
 		if !ok {
 			continue
 		}
-		name, option, _ := strings.Cut(tag, ",")
-		f := Field{Name: name, Type: schemaType(sf.Type), Help: sf.Tag.Get("help"), Required: option == "required", index: sf.Index}
+		parts := strings.Split(tag, ",")
+		has := func(option string) bool { return slices.Contains(parts[1:], option) }
+		f := Field{
+			Name: parts[0], Type: schemaType(sf.Type), Help: sf.Tag.Get("help"),
+			Required: has("required"), literal: has("literal"), single: has("single"), index: sf.Index,
+		}
 		if enum := sf.Tag.Get("enum"); enum != "" {
 			f.Enum = strings.Split(enum, ",")
 		}

@@ -25,6 +25,9 @@ type sample struct {
 	Review   bool     `arg:"review" json:"review"`
 	Files    []string `arg:"files" json:"files"`
 	Links    []link   `arg:"links" json:"links"`
+	Query    string   `arg:"query,literal" json:"query"`
+	Tag      string   `arg:"tag,literal,single" json:"tag"`
+	Tags     []string `arg:"tags,literal" json:"tags"`
 	Caller
 }
 
@@ -35,6 +38,7 @@ func TestSchema(t *testing.T) {
 		`"ruling":{"type":"string","enum":["back_to_work","stand_down"]},"priority":{"type":"integer"},"review":{"type":"boolean"},` +
 		`"files":{"type":"array","items":{"type":"string"}},` +
 		`"links":{"type":"array","items":{"type":"object","properties":{"url":{"type":"string"}},"required":["url"]}},` +
+		`"query":{"type":"string"},"tag":{"type":"string"},"tags":{"type":"array","items":{"type":"string"}},` +
 		`"as":{"type":"string"}},"required":["title"]}`
 	if got := string(spec.Schema()); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
@@ -42,6 +46,15 @@ func TestSchema(t *testing.T) {
 }
 
 var forgiven = map[string]sample{
+	`"query":"null"`:                          {Query: "null"},
+	`"query":"null","tag":"null","as":null`:   {Query: "null", Tag: "null"},
+	`"query":null,"tag":[null]`:               {},
+	`"query":"null","priority":"null"`:        {},
+	`"query":"null","tags":"null"`:            {},
+	`"tags":["null",null],"files":["null"]`:   {Tags: []string{"null"}, Files: []string{}},
+	`"tags":"null, undefined"`:                {Tags: []string{"null", "undefined"}},
+	`"tag":["a"],"query":["a","null"]`:        {Tag: "a", Query: "a, null"},
+	`"tag":"a","tag":"a","Tag":null`:          {Tag: "a"},
 	`"priority":0`:                            {Priority: new(0)},
 	`"priority":" 3 "`:                        {Priority: new(3)},
 	`"priority":"p1"`:                         {Priority: new(1)},
@@ -88,7 +101,10 @@ func TestDecodeAcceptsWhatHostsSend(t *testing.T) {
 var refused = map[string]string{
 	``:                                  "`title` is required. Call again with it. One",
 	`null`:                              "`title` is required",
-	`{"title":"null"}`:                  "`title` is required",
+	`{"title":"null"}`:                  "`title` is required, and \"null\" leaves it out",
+	`{"title":"t","tag":"a","tag":"b"}`: "`tag` is given twice",
+	`{"title":"t","tag":["a","b"]}`:     "`tag` takes one value, not 2",
+	`"{\"title\":\"t\"} more"`:          "expected an object",
 	`{"title":[""]}`:                    "`title` is required",
 	`{"title":[1]}`:                     "`title` must be a string",
 	`[1]`:                               "expected an object with title, ruling",
@@ -96,7 +112,7 @@ var refused = map[string]string{
 	`{"title":"t","file":"a"}`:          "Did you mean `files`?",
 	`{"title":"t","paths":"a"}`:         "Did you mean `files`?",
 	`{"title":"t","task_priority":1}`:   "Did you mean `priority`?",
-	`{"title":"t","zzz\u001b":1}`:       `unknown argument "zzz\x1b". The arguments are: title, ruling, priority, review, files, links, as`,
+	`{"title":"t","zzz\u001b":1}`:       `unknown argument "zzz\x1b". The arguments are: title, ruling, priority, review, files, links, query, tag, tags, as`,
 	`{"title":"t","Title":"u"}`:         "`title` is given twice",
 	`{"title":{"a":1}}`:                 "`title` must be a string",
 	`{"title":"t","priority":"high"}`:   "`priority` must be a whole number, not \"high\"",

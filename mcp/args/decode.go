@@ -3,8 +3,8 @@ package args
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -14,7 +14,8 @@ import (
 
 // Decode reads a call's arguments, a JSON object.
 //
-//   - null, "" and "null" leave an argument unset.
+//   - null, "" and "null" leave an argument unset. But "null" is an item of a literal list,
+//     and the value of a literal string unless the call also sends it for another kind of argument.
 //   - A number or a boolean may come as a string, and a string as a number.
 //   - A list may come as a string that holds JSON or comma-separated items, or as
 //     a single item.
@@ -29,40 +30,100 @@ func (s Spec[T]) Decode(raw []byte) (T, error) {
 	return v, err
 }
 
-func decodeObject(raw []byte, fields []Field, into reflect.Value) error {
-	var members map[string]json.RawMessage
-	if text, set := scalar(bytes.TrimSpace(raw)); set && json.Unmarshal([]byte(text), &members) != nil {
-		return fmt.Errorf("expected an object with %s, not %s", names(fields), excerpt(text))
+// A member is one argument as it was sent.
+type member struct {
+	field int
+	value json.RawMessage
+}
+
+// membersOf lists an object's members in their order, those that repeat a name too.
+func membersOf(raw []byte, fields []Field) (members []member, err error) {
+	text, set := scalar(bytes.TrimSpace(raw))
+	if !set {
+		return nil, nil
 	}
-	given := make([]bool, len(fields))
-	for _, name := range slices.Sorted(maps.Keys(members)) {
-		value := members[name]
-		text, set := scalar(value)
-		i := lookup(fields, name)
-		if i >= 0 && fields[i].Type == "string" && value[0] == '[' {
-			text, set = joined(value)
+	dec := json.NewDecoder(strings.NewReader(text))
+	open, _ := dec.Token()
+	if open != json.Delim('{') || !json.Valid([]byte(text)) {
+		return nil, fmt.Errorf("expected an object with %s, not %s", names(fields), excerpt(text))
+	}
+	for dec.More() {
+		token, _ := dec.Token() // the JSON is valid
+		name, _ := token.(string)
+		m := member{field: lookup(fields, name)}
+		if m.field < 0 {
+			return nil, unknown(name, fields)
 		}
-		switch {
-		case i < 0:
-			return unknown(name, fields)
-		case !set:
+		if err := dec.Decode(&m.value); err != nil {
+			return nil, err
+		}
+		members = append(members, m)
+	}
+	return members, nil
+}
+
+func decodeObject(raw []byte, fields []Field, into reflect.Value) error {
+	members, err := membersOf(raw, fields)
+	if err != nil {
+		return err
+	}
+	// A caller that sends "null" where it can be no value writes that for whatever it leaves out.
+	filler := slices.ContainsFunc(members, func(m member) bool { return isNullWord(m.value) && !fields[m.field].takesNull() })
+	given := map[int]string{}
+	for _, m := range members {
+		f := fields[m.field]
+		text, err := f.textOf(m.value, filler)
+		if err != nil {
+			return err
+		}
+		if text == "" {
 			continue
-		case fields[i].Type == "string" && value[0] != '"' && text == string(value) && strings.ContainsAny(text[:1], "{["):
-			return fields[i].wrong("a string", text)
-		case given[i]:
-			return fmt.Errorf("`%s` is given twice, in two spellings. Send it once", fields[i].Name)
 		}
-		given[i] = true
-		if err := fields[i].set(into.FieldByIndex(fields[i].index), text); err != nil {
+		if earlier, twice := given[m.field]; twice && earlier != text {
+			return fmt.Errorf("`%s` is given twice, with different values. Send it once", f.Name)
+		}
+		given[m.field] = text
+		if err := f.set(into.FieldByIndex(f.index), text); err != nil {
 			return err
 		}
 	}
 	for i, f := range fields {
-		if f.Required && !given[i] {
-			return fmt.Errorf("`%s` is required. %s", f.Name, strings.TrimSuffix("Call again with it. "+f.Help, " "))
+		if f.Required && given[i] == "" {
+			return f.missing(slices.ContainsFunc(members, func(m member) bool { return m.field == i && isNullWord(m.value) }))
 		}
 	}
 	return nil
+}
+
+func (f Field) takesNull() bool { return f.literal && f.Type == "string" }
+
+// textOf returns an argument's value as text, or "" if it counts as left out.
+func (f Field) textOf(value json.RawMessage, filler bool) (string, error) {
+	if f.Type == "string" && value[0] == '{' {
+		return "", f.wrong("a string", string(value))
+	}
+	if f.Type == "string" && value[0] == '[' {
+		return f.joined(value)
+	}
+	text, set := scalar(value)
+	if set || f.takesNull() && !filler && isNullWord(value) {
+		return text, nil
+	}
+	return "", nil
+}
+
+func (f Field) missing(sentNull bool) error {
+	cause := fmt.Sprintf("`%s` is required", f.Name)
+	if sentNull {
+		cause += `, and "null" leaves it out`
+	}
+	return errors.New(strings.TrimSpace(cause + ". Call again with it. " + f.Help))
+}
+
+// isNullWord reports whether a value is the string "null", and not JSON's null.
+func isNullWord(value json.RawMessage) bool {
+	text, _ := scalar(value)
+	return value[0] == '"' && strings.TrimSpace(text) == "null"
 }
 
 // scalar returns a JSON string's content, or any other value as it was written,
@@ -80,14 +141,21 @@ func isSet(text string) bool {
 }
 
 // joined makes one string of a list of them, such as several paths for `where`.
-// Any other list comes back as it was written.
-func joined(raw []byte) (text string, set bool) {
+func (f Field) joined(raw []byte) (string, error) {
 	var parts []string
 	if json.Unmarshal(raw, &parts) != nil {
-		return string(raw), true
+		return "", f.wrong("a string", string(raw))
 	}
-	text = strings.Join(slices.DeleteFunc(parts, func(p string) bool { return !isSet(p) }), ", ")
-	return text, text != ""
+	parts = slices.DeleteFunc(parts, func(part string) bool { return !f.isItem(part) })
+	if f.single && len(parts) > 1 {
+		return "", fmt.Errorf("`%s` takes one value, not %d. Call once for each", f.Name, len(parts))
+	}
+	return strings.Join(parts, ", "), nil
+}
+
+// isItem reports whether a string in a list counts.
+func (f Field) isItem(word string) bool {
+	return isSet(word) || f.literal && strings.TrimSpace(word) == "null"
 }
 
 func (f Field) set(v reflect.Value, text string) error {
@@ -132,8 +200,8 @@ func (f Field) setList(v reflect.Value, text string) error {
 	}
 	list := reflect.MakeSlice(v.Type(), 0, 0)
 	for _, raw := range items {
-		word, set := scalar(raw)
-		if !set {
+		word, _ := scalar(raw)
+		if !f.isItem(word) || string(raw) == "null" {
 			continue
 		}
 		item := reflect.New(v.Type().Elem()).Elem()
@@ -165,7 +233,7 @@ func (f Field) setWords(v reflect.Value, text string) error {
 	list := reflect.MakeSlice(v.Type(), 0, 0)
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
 		word, _ = unwrap(strings.TrimSpace(word), "'", "'")
-		if word, _ = unwrap(word, `"`, `"`); isSet(word) {
+		if word, _ = unwrap(word, `"`, `"`); f.isItem(word) {
 			list = reflect.Append(list, reflect.ValueOf(strings.TrimSpace(word)).Convert(v.Type().Elem()))
 		}
 	}
