@@ -33,8 +33,8 @@ type Caller struct {
 type Git interface {
 	// Head returns the branch and commit that are checked out.
 	Head() (branch, commit string)
-	// Lacks reports whether HEAD's history lacks a commit, and whether it could tell.
-	Lacks(commit string) (lacks, known bool)
+	// Lacks returns those of some commits whose work HEAD is known to lack.
+	Lacks(commits []string) map[string]bool
 }
 
 func gitOf(tree *worktree.Tree) Git {

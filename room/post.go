@@ -239,12 +239,19 @@ func (t *tx) caution(p *record.Post, n *Need) string {
 
 // CheckMerged marks the earlier work whose commits a HEAD lacks. It reads git, so it runs outside the write lock.
 func (w *Work) CheckMerged(git Git) {
+	var commits []string
+	for _, before := range slices.Concat(w.After, w.Nearby) {
+		if before.Need.Commit != "" && before.Need.State == rules.Done {
+			commits = append(commits, before.Need.Commit)
+		}
+	}
+	if git == nil || commits == nil {
+		return
+	}
+	lacked := git.Lacks(commits)
 	for _, list := range [][]Before{w.After, w.Nearby} {
 		for i, before := range list {
-			if git != nil && before.Need.Commit != "" && before.Need.State == rules.Done {
-				lacks, known := git.Lacks(before.Need.Commit)
-				list[i].Lacking = lacks && known
-			}
+			list[i].Lacking = before.Need.State == rules.Done && lacked[before.Need.Commit]
 		}
 	}
 }

@@ -77,7 +77,7 @@ type Visit struct {
 func (v *Visit) Head() (branch, commit string) { return v.Branch, v.Commit }
 
 // Lacks implements [Git]. Only the caller can tell, with [Work.CheckMerged].
-func (*Visit) Lacks(string) (lacks, known bool) { return false, false }
+func (*Visit) Lacks([]string) map[string]bool { return nil }
 
 // A Guest is the maker of one request from another machine. It is not for concurrent use.
 type Guest struct {

@@ -337,7 +337,7 @@ func TestWhatAnotherSeatHasUndoneIsNoRetry(t *testing.T) {
 type atCommit string
 
 func (c atCommit) Head() (branch, commit string)  { return "main", string(c) }
-func (atCommit) Lacks(string) (lacks, known bool) { return false, false }
+func (atCommit) Lacks([]string) map[string]bool { return nil }
 
 func TestTheSameStatusRenewsALeaseAndStampsANewCommit(t *testing.T) {
 	d := newDesk(t)

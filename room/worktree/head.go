@@ -7,18 +7,17 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"dispatchroom/internal/git"
 )
 
 const (
-	branchPrefix = "refs/heads/"
 	// reftableStub is what HEAD names in a repository that keeps its refs in reftables.
 	reftableStub = "refs/heads/.invalid"
 	// maxSymrefs is how many symbolic refs git itself follows.
@@ -44,13 +43,13 @@ func (t *Tree) Head() (branch, commit string) {
 		if !symbolic {
 			break
 		}
-		branch = strings.TrimPrefix(ref, branchPrefix)
+		branch = strings.TrimPrefix(ref, git.BranchPrefix)
 		// Git packs a ref before it deletes the loose file, so this order never misses it.
 		if value, err = readLine(filepath.Join(t.commonDir, ref)); err != nil {
 			value = t.packed.lookup(filepath.Join(t.commonDir, "packed-refs"), ref)
 		}
 	}
-	if !isObjectID(value) {
+	if !git.IsID(value) {
 		return branch, ""
 	}
 	return branch, value
@@ -66,11 +65,6 @@ func parseSymref(line string) (ref string, ok bool) {
 		return "", false
 	}
 	return ref, true
-}
-
-// isObjectID reports whether s is a full SHA-1 or SHA-256 name as git writes it.
-func isObjectID(s string) bool {
-	return (len(s) == 40 || len(s) == 64) && strings.Trim(s, "0123456789abcdef") == ""
 }
 
 // packedRefs remembers the last ref that was looked up in the packed-refs file,
@@ -113,7 +107,7 @@ func (p *packedRefs) lookup(path, ref string) string {
 func findPackedRef(r io.Reader, ref string) string {
 	suffix := []byte(" " + ref)
 	for lines := bufio.NewScanner(r); lines.Scan(); {
-		if id, ok := bytes.CutSuffix(lines.Bytes(), suffix); ok && isObjectID(string(id)) {
+		if id, ok := bytes.CutSuffix(lines.Bytes(), suffix); ok && git.IsID(string(id)) {
 			return string(id)
 		}
 	}
@@ -141,22 +135,14 @@ func (r *reftableHead) read(t *Tree) (branch, commit string) {
 		tables += string(list) + "\n"
 	}
 	if tables != r.tables {
-		r.tables = tables
-		r.branch = strings.TrimPrefix(t.git("symbolic-ref", "--quiet", "HEAD"), branchPrefix)
-		r.commit = t.git("rev-parse", "--quiet", "--verify", "HEAD")
+		ctx, cancel := context.WithTimeout(context.Background(), askLimit)
+		defer cancel()
+		branch, errBranch := t.Repo().Branch(ctx)
+		commit, errCommit := t.Repo().Resolve(ctx, "HEAD")
+		if errBranch != nil || errCommit != nil {
+			return "", ""
+		}
+		r.tables, r.branch, r.commit = tables, branch, commit
 	}
 	return r.branch, r.commit
-}
-
-// git returns a git command's line of output, or "" if it fails.
-func (t *Tree) git(args ...string) string {
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, "git", append([]string{"--git-dir", t.gitDir}, args...)...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GIT_") })
-	out, err := cmd.Output()
-	if err != nil {
-		return ""
-	}
-	return strings.TrimSpace(string(out))
 }

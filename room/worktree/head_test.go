@@ -2,12 +2,9 @@ package worktree
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 )
@@ -19,10 +16,10 @@ func wantHead(t *testing.T, tree *Tree, branch, commit string) {
 	}
 }
 
-func wantLacks(t *testing.T, tree *Tree, commit string, lacks, known bool) {
+func wantLacks(t *testing.T, tree *Tree, commit string, lacks bool) {
 	t.Helper()
-	if l, k := tree.Lacks(commit); l != lacks || k != known {
-		t.Errorf("Lacks(%.8s) = %v, %v; want %v, %v", commit, l, k, lacks, known)
+	if got := tree.Lacks([]string{commit})[commit]; got != lacks {
+		t.Errorf("Lacks(%.8s) = %v", commit, got)
 	}
 }
 
@@ -35,32 +32,34 @@ func TestHeadFollowsGit(t *testing.T) {
 			}
 			tree := must(Find(dir))
 			wantHead(t, tree, "main", "")
-			wantLacks(t, tree, strings.Repeat("a", 40), true, true)
+			wantLacks(t, tree, strings.Repeat("a", 40), true)
 			first := commit(t, dir, "one")
 			wantHead(t, tree, "main", first)
 
-			git(t, dir, "pack-refs", "--all")
+			runGit(t, dir, "pack-refs", "--all")
 			wantHead(t, tree, "main", first)
+			check(t, os.WriteFile(filepath.Join(dir, "work"), nil, 0o666))
+			runGit(t, dir, "add", "work")
 			second := commit(t, dir, "two") // the loose ref now hides the packed one
 			wantHead(t, tree, "main", second)
-			git(t, dir, "gc", "-q")
+			runGit(t, dir, "gc", "-q")
 			wantHead(t, tree, "main", second)
-			wantLacks(t, tree, first, false, true)
+			wantLacks(t, tree, first, false)
 
 			linked := filepath.Join(filepath.Dir(dir), "linked")
-			git(t, dir, "worktree", "add", "-q", "-b", "fix/größe", linked, first)
+			runGit(t, dir, "worktree", "add", "-q", "-b", "fix/größe", linked, first)
 			other := must(Find(linked))
 			wantHead(t, other, "fix/größe", first)
-			wantLacks(t, other, second, true, true)
-			git(t, linked, "merge", "-q", "main")
+			wantLacks(t, other, second, true)
+			runGit(t, linked, "merge", "-q", "main")
 			wantHead(t, other, "fix/größe", second)
-			wantLacks(t, other, second, false, true)
+			wantLacks(t, other, second, false)
 
-			git(t, dir, "checkout", "-q", "--detach", first)
+			runGit(t, dir, "checkout", "-q", "--detach", first)
 			wantHead(t, tree, "", first)
-			wantLacks(t, tree, strings.ToUpper(second), true, true)
-			wantLacks(t, tree, strings.Repeat("a", len(first)), true, true)
-			wantLacks(t, tree, "main", false, false)
+			wantLacks(t, tree, second, true)
+			wantLacks(t, tree, strings.Repeat("a", len(first)), true)
+			wantLacks(t, tree, "main", false)
 		})
 	}
 }
@@ -78,82 +77,6 @@ func TestPackedRefIsNeverStale(t *testing.T) {
 		wantHead(t, tree, "main", id)
 		wantHead(t, tree, "main", id)
 	}
-}
-
-// importGraph makes commit i with the given parents and date, and returns the commits' names.
-func importGraph(t testing.TB, dir string, n int, shape func(i int) (parents []int, date int)) []string {
-	t.Helper()
-	var script strings.Builder
-	for i := range n {
-		parents, date := shape(i)
-		fmt.Fprintf(&script, "reset refs/heads/main\ncommit refs/heads/main\nmark :%d\ncommitter api <api@example.com> %d +0000\ndata <<END\n%d\nEND\n", i+1, 1_700_000_000+date, i)
-		for j, parent := range parents {
-			fmt.Fprintf(&script, "%s :%d\n", []string{"from", "merge"}[min(j, 1)], parent+1)
-		}
-		fmt.Fprintf(&script, "\nget-mark :%d\n", i+1)
-	}
-	cmd := gitCommand(dir, "fast-import", "--quiet")
-	cmd.Stdin = strings.NewReader(script.String())
-	return strings.Fields(string(must(cmd.Output())))
-}
-
-func chain(i int) ([]int, int) {
-	if i == 0 {
-		return nil, 0
-	}
-	return []int{i - 1}, i
-}
-
-func detach(t testing.TB, dir, commit string) {
-	check(t, os.WriteFile(filepath.Join(dir, ".git", "HEAD"), []byte(commit+"\n"), 0o666))
-}
-
-func TestLacksAgreesWithGitWhateverTheClocks(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	dir := repository(t, "shop")
-	ids := importGraph(t, dir, 40, func(i int) (parents []int, date int) {
-		if i%17 != 0 {
-			parents = random.Perm(i)[:min(i, 1+random.IntN(2))]
-		}
-		return parents, random.IntN(10)
-	})
-	tree := must(Find(dir))
-	for _, head := range ids {
-		detach(t, dir, head)
-		ancestors := strings.Fields(git(t, dir, "rev-list", head))
-		var wg sync.WaitGroup
-		for _, id := range ids {
-			wg.Go(func() { wantLacks(t, tree, id, !slices.Contains(ancestors, id), true) })
-		}
-		wg.Wait()
-	}
-}
-
-func TestLacksOnLongAndShallowHistories(t *testing.T) {
-	dir := repository(t, "shop")
-	ids := importGraph(t, dir, maxWalk+10, chain)
-	last := len(ids) - 1
-	tree := must(Find(dir))
-	wantLacks(t, tree, ids[0], false, false)
-	wantLacks(t, tree, ids[last-100], false, true)
-	detach(t, dir, ids[last-100])
-	wantLacks(t, tree, ids[last], true, true)
-
-	shallow := folder(t, "shallow")
-	git(t, shallow, "clone", "-q", "--no-local", "--branch", "main", "--depth", "3", dir, ".")
-	tree = must(Find(shallow))
-	wantLacks(t, tree, ids[last-2], false, true)
-	wantLacks(t, tree, ids[last-50], false, false)
-}
-
-func TestLacksInADamagedRepository(t *testing.T) {
-	dir := repository(t, "shop")
-	ids := importGraph(t, dir, 200, chain)
-	for _, pack := range must(filepath.Glob(filepath.Join(dir, ".git", "objects", "pack", "*.pack"))) {
-		check(t, os.Chmod(pack, 0o666))
-		check(t, os.Truncate(pack, 100))
-	}
-	wantLacks(t, must(Find(dir)), ids[0], false, false)
 }
 
 func FuzzRefs(f *testing.F) {
@@ -176,15 +99,5 @@ func BenchmarkHead(b *testing.B) {
 	tree := must(Find(dir))
 	for b.Loop() {
 		tree.Head()
-	}
-}
-
-func BenchmarkLacksTenCommitsBack(b *testing.B) {
-	dir := repository(b, "shop")
-	ids := importGraph(b, dir, 1000, chain)
-	tree := must(Find(dir))
-	for b.Loop() {
-		tree.history.answers = nil
-		tree.Lacks(ids[989])
 	}
 }

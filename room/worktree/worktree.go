@@ -1,8 +1,9 @@
 // Package worktree finds the project that a folder belongs to, and reads from
 // it the little that a room needs: the room's name, the branch and commit that
-// are checked out, and whether a commit is in their history.
+// are checked out, and whether they have another commit's work.
 //
-// It reads git's files itself and never writes into a work tree.
+// It reads HEAD from git's files, asks the git program about history, and never
+// writes into a work tree.
 package worktree
 
 import (
@@ -31,7 +32,6 @@ type Tree struct {
 
 	packed   packedRefs
 	reftable reftableHead
-	history  history
 }
 
 // Find returns the project that holds dir: the nearest git worktree, or else

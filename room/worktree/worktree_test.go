@@ -39,7 +39,7 @@ func gitCommand(dir string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func git(t testing.TB, dir string, args ...string) string {
+func runGit(t testing.TB, dir string, args ...string) string {
 	t.Helper()
 	out, err := gitCommand(dir, args...).CombinedOutput()
 	if err != nil {
@@ -51,14 +51,14 @@ func git(t testing.TB, dir string, args ...string) string {
 func repository(t testing.TB, name string, flags ...string) string {
 	t.Helper()
 	dir := folder(t, name)
-	git(t, dir, append([]string{"init", "-q", "-b", "main"}, flags...)...)
+	runGit(t, dir, append([]string{"init", "-q", "-b", "main"}, flags...)...)
 	return dir
 }
 
 func commit(t testing.TB, dir, message string) string {
 	t.Helper()
-	git(t, dir, "commit", "-q", "--allow-empty", "-m", message)
-	return git(t, dir, "rev-parse", "HEAD")
+	runGit(t, dir, "commit", "-q", "--allow-empty", "-m", message)
+	return runGit(t, dir, "rev-parse", "HEAD")
 }
 
 func nameOf(dir string, create bool) string { return must(must(Find(dir)).RoomName(create)) }
@@ -72,7 +72,7 @@ func TestWorktreesShareOneRoom(t *testing.T) {
 	main := repository(t, "My Shop.v2")
 	commit(t, main, "one")
 	linked := filepath.Join(filepath.Dir(main), "feature")
-	git(t, main, "worktree", "add", "-q", linked)
+	runGit(t, main, "worktree", "add", "-q", linked)
 	deep := filepath.Join(linked, "src", "api")
 	check(t, os.MkdirAll(deep, 0o777))
 
@@ -88,7 +88,7 @@ func TestWorktreesShareOneRoom(t *testing.T) {
 	if !strings.HasPrefix(name, "my-shop-v2-") || nameOf(main, false) != name {
 		t.Errorf("linked worktree has %q, main has %q", name, nameOf(main, false))
 	}
-	if status := git(t, main, "status", "--porcelain", "--ignored"); status != "" {
+	if status := runGit(t, main, "status", "--porcelain", "--ignored"); status != "" {
 		t.Errorf("the work tree changed: %s", status)
 	}
 
@@ -105,15 +105,15 @@ func TestBareRepositoryAndSubmodule(t *testing.T) {
 	origin := repository(t, "lib")
 	head := commit(t, origin, "one")
 	parent := filepath.Dir(origin)
-	git(t, parent, "clone", "-q", "--bare", origin, "shop.git")
+	runGit(t, parent, "clone", "-q", "--bare", origin, "shop.git")
 	bare, work := filepath.Join(parent, "shop.git"), filepath.Join(parent, "work")
-	git(t, bare, "worktree", "add", "-q", work, "main")
+	runGit(t, bare, "worktree", "add", "-q", work, "main")
 	name := nameOf(work, true)
 	if !strings.HasPrefix(name, "shop-") || nameOf(bare, false) != name {
 		t.Errorf("worktree has %q, bare repository has %q", name, nameOf(bare, false))
 	}
 
-	git(t, work, "submodule", "-q", "add", origin, "vendored")
+	runGit(t, work, "submodule", "-q", "add", origin, "vendored")
 	sub := must(Find(filepath.Join(work, "vendored")))
 	if got := must(sub.RoomName(true)); !strings.HasPrefix(got, "vendored-") {
 		t.Errorf("the submodule's room is %q", got)
@@ -136,7 +136,7 @@ func TestPlainFolder(t *testing.T) {
 	}
 	wantHead(t, must(Find(dir)), "", "")
 
-	git(t, dir, "init", "-q")
+	runGit(t, dir, "init", "-q")
 	tree := must(Find(dir))
 	if kept := must(tree.KeepRoomName(tree.FolderRoomName())); kept != name || nameOf(dir, true) != name {
 		t.Errorf("after git init the room is %q, want %q", kept, name)
