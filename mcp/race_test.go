@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"dispatchroom/internal/locate"
 	"dispatchroom/internal/mcptest"
 	"dispatchroom/room"
 )
@@ -29,7 +30,7 @@ func TestSixteenProcessesMakeOneRoomAndOneWinsEachRace(t *testing.T) {
 	for i, c := range seats {
 		begins(t, answer(t, c.Go("join", nil)), fmt.Sprintf("You are seat-%d in room ", i))
 	}
-	if rooms, err := room.List(p.open().Home()); err != nil || len(rooms) != 1 {
+	if rooms, err := locate.List(p.open().Home()); err != nil || len(rooms) != 1 {
 		t.Fatal(rooms, err)
 	}
 

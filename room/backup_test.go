@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"dispatchroom/internal/locate"
 	"dispatchroom/internal/pgtest"
 	"dispatchroom/room/audit"
 	"dispatchroom/room/record"
@@ -160,7 +161,7 @@ func TestARestoreIsWholeOrNothingAndOverwritesNoRoom(t *testing.T) {
 	there := newDesk(t)
 	refused(there.Restore(t.Context(), RestoreRequest{Backup: bytes.NewReader(file), Passphrase: "other"}))(t, rules.Forbidden, "passphrase")
 	refused(there.Restore(t.Context(), restoring(d.export())))(t, rules.Invalid, "no backup")
-	equal(t, "the number of rooms", len(must(List(there.Home()))(t)), 0)
+	equal(t, "the number of rooms", len(must(locate.List(there.Home()))(t)), 0)
 	flipped := bytes.Clone(file)
 	flipped[len(file)-20] ^= 1
 	for _, damaged := range [][]byte{file[:len(file)-1], file[:len(file)/2], flipped, append(bytes.Clone(file), 0)} {

@@ -15,7 +15,10 @@ import (
 //
 // A claim without a need that directly follows another is taken for its retry.
 func (c *Caller) Claim(ctx context.Context, req ClaimRequest) (r *Receipt, err error) {
-	files := c.room.paths(req.Files)
+	files, err := c.paths(req.Files)
+	if err != nil {
+		return nil, err
+	}
 	var worthWaiting, explaining bool
 	var passed []Passed
 	compose := func(t *tx, me *Seat) (*record.Entry, error) {

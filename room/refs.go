@@ -1,14 +1,13 @@
 package room
 
 import (
-	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
+	"dispatchroom/room/worktree"
 )
 
 // N returns the Ref of a post's number.
@@ -102,27 +101,15 @@ func tidy(list []string, clean func(string) string) []string {
 	return all
 }
 
-// paths returns files as the record keeps them: clean, with slashes, and
-// relative to the worktree. A pattern stands for the folder that it starts in.
-func (r *Room) paths(files []string) []string {
-	return tidy(files, func(file string) string {
-		if file = strings.TrimSpace(file); file == "" {
-			return ""
-		}
-		file = strings.ReplaceAll(Within(r.Worktree(), file), `\`, "/")
-		if i := strings.IndexByte(file, '*'); i >= 0 {
-			file, _ = path.Split(file[:i])
-		}
-		return path.Clean(file)
-	})
-}
-
-// Within returns an absolute path that lies in a worktree as relative to it, and any other as it is.
-func Within(root, file string) string {
-	if root != "" && filepath.IsAbs(file) {
-		if inside, err := filepath.Rel(root, file); err == nil && filepath.IsLocal(inside) {
-			return inside
-		}
+// paths returns files as the record keeps them. Only a command is typed in a
+// folder, and a caller on another machine has looked at its own files.
+func (c *Caller) paths(files []string) ([]string, error) {
+	origin := c.room.place.Origin
+	switch {
+	case c.guest != nil:
+		origin = worktree.Origin{}
+	case c.via != record.ViaCLI:
+		origin.Dir = ""
 	}
-	return file
+	return origin.Paths(files)
 }

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 
+	"dispatchroom/internal/locate"
 	"dispatchroom/room/audit"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -46,14 +46,26 @@ func (r *Room) Restore(ctx context.Context, req RestoreRequest) (*audit.Report, 
 	if err != nil {
 		return nil, err
 	}
-	return r.restore(ctx, b, req.Progress)
+	undo, err := r.place.Reserve()
+	if err != nil {
+		return nil, explain(err)
+	}
+	report, err := r.restore(ctx, b, req.Progress)
+	if err != nil && undo != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		_ = r.closeDatabase() // it holds nothing
+		r.db = nil
+		undo()
+	}
+	return report, err
 }
 
 // CheckVacant refuses a room that [Room.Restore] would overwrite, be it sound or damaged.
 func (r *Room) CheckVacant(ctx context.Context) error {
 	err := r.overLog(ctx, store.ReadOnly, func(*store.Tx) error { return r.occupied() })
 	switch {
-	case errors.Is(err, ErrNoRoom):
+	case errors.Is(err, ErrNoRoom), errors.As(err, new(locate.Absent)):
 		return nil
 	case CodeOf(err) == rules.Unavailable && r.server == nil && store.ExistsIn(r.folder()):
 		return r.occupied()
@@ -61,7 +73,7 @@ func (r *Room) CheckVacant(ctx context.Context) error {
 	return err
 }
 
-func (r *Room) folder() string { return filepath.Join(roomsDir(r.home), r.Name()) }
+func (r *Room) folder() string { return r.place.Folder(r.Name()) }
 
 func (r *Room) occupied() error {
 	next := "Restore under another name with --room"

@@ -12,12 +12,11 @@ import (
 	"context"
 	"crypto/ed25519"
 	"errors"
-	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
+	"dispatchroom/internal/locate"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
 	"dispatchroom/room/worktree"
@@ -42,16 +41,17 @@ type Options struct {
 
 // A Room is safe for concurrent use, and any number of processes may have it open.
 type Room struct {
+	place   *locate.Place
 	home    string
 	sealKey string
 	clock   func() time.Time
 	tree    *worktree.Tree  // where the caller works; nil outside any project
 	server  *store.Postgres // nil for a room in the home folder
-	project bool            // the room is the tree's, whose name may be yet to make
 
 	mu      sync.Mutex
 	name    string
 	db      *store.DB
+	release func() // lets the open room's folder be deleted
 	sealer  *seats.Sealer
 	keys    map[string]ed25519.PrivateKey // by public key
 	charter cachedCharter
@@ -72,108 +72,27 @@ type Room struct {
 var ErrNoRoom = rules.Refuse(rules.NotFound, "There is no room here yet.").
 	Then("Call join with a handle, which makes it.").OrRun("need TITLE")
 
-// DefaultHome returns the home folder that [Options] has by default.
-func DefaultHome() (string, error) {
-	home, err := os.UserHomeDir()
-	return filepath.Join(home, ".dispatch"), err
-}
-
-// ExpandHome reads a leading ~ as a shell would. Hosts pass a configuration's
-// arguments as they stand, and a shell leaves --home=~/rooms alone.
-func ExpandHome(path string) string {
-	rest, tilde := strings.CutPrefix(path, "~")
-	home, err := os.UserHomeDir()
-	if !tilde || err != nil || rest != "" && !os.IsPathSeparator(rest[0]) {
-		return path
-	}
-	return home + rest
-}
-
 // Open finds a room. It makes nothing: a room is made by its first seating or
 // write, and until then looks return [ErrNoRoom].
-func Open(opts Options) (r *Room, err error) {
-	r = &Room{home: ExpandHome(opts.Home), clock: opts.Now, keys: map[string]ed25519.PrivateKey{}, inboxes: map[string]*inbox{}}
+func Open(opts Options) (*Room, error) {
+	place, err := locate.Find(locate.Options{Home: opts.Home, Room: opts.Room, Dir: opts.Dir})
+	if err != nil {
+		return nil, err
+	}
+	r := &Room{place: place, home: place.Home, tree: place.Origin.Tree, name: place.Named(), clock: opts.Now, keys: map[string]ed25519.PrivateKey{}, inboxes: map[string]*inbox{}}
 	if r.clock == nil {
 		r.clock = time.Now
 	}
-	if r.home == "" {
-		if r.home, err = DefaultHome(); err != nil {
-			return nil, rules.Refuse(rules.Invalid, "There is no home folder: %v.", err).Then("Set HOME, or pass --home.")
-		}
+	r.sealKey = cmp.Or(locate.ExpandHome(opts.SealKey), filepath.Join(r.home, sealKeyName))
+	if place.URL == "" {
+		return r, nil
 	}
-	if r.home, err = filepath.Abs(r.home); err != nil {
-		return nil, err
+	// The URL may hold a password, so no message repeats it.
+	if r.server, err = store.ParsePostgres(place.URL); err != nil {
+		return nil, rules.Refuse(rules.Invalid, "The room's URL cannot be used: %v.", err).Then("Write it as postgres://USER@HOST/DATABASE?room=NAME.")
 	}
-	r.sealKey = cmp.Or(ExpandHome(opts.SealKey), filepath.Join(r.home, sealKeyName))
-	return r, r.locate(ExpandHome(strings.TrimSpace(opts.Room)), cmp.Or(opts.Dir, "."))
-}
-
-// locate tells a room's name from a directory, and finds the project.
-func (r *Room) locate(room, dir string) (err error) {
-	if strings.Contains(room, "://") {
-		// The URL may hold a password, so no message repeats it.
-		if r.server, err = store.ParsePostgres(room); err != nil {
-			return rules.Refuse(rules.Invalid, "The room's URL cannot be used: %v.", err).Then("Write it as postgres://USER@HOST/DATABASE?room=NAME.")
-		}
-		room = r.server.Room
-		if err := rules.CheckName("room name", room); err != nil {
-			return err
-		}
-	}
-	if room != "" && room != "." && room != ".." && !strings.ContainsAny(room, `/\`) {
-		r.name = rules.Name(room)
-		r.tree, _ = worktree.Find(dir) // a named room needs no project
-		if r.server == nil && r.shadows(filepath.Join(dir, room)) {
-			return rules.Refuse(rules.Invalid, "There is no room called %s, but the folder of that name has one.", r.name).
-				Then("Write --room ./%s for that room, or choose another name for a new one.", room)
-		}
-		return rules.CheckName("room name", r.name)
-	}
-	if filepath.IsAbs(room) {
-		dir = room
-	} else {
-		dir = filepath.Join(dir, room)
-	}
-	r.project = true
-	r.tree, err = worktree.Find(dir)
-	if errors.Is(err, worktree.ErrNoProject) {
-		return rules.Refuse(rules.NotFound, "dispatch was started in / or the home folder, where there is no project and so no room.").
-			Then("Ask your human to add --room with a project's directory or a room's name to this server's arguments.").OrRun("COMMAND --room NAME-OR-DIRECTORY")
-	}
-	if err != nil {
-		return rules.Refuse(rules.NotFound, "The project cannot be read: %v.", err).Then("Give --room a directory that exists, or a room's name.")
-	}
-	return nil
-}
-
-// shadows reports whether a name that no room has is also a folder's, whose project has a room.
-func (r *Room) shadows(folder string) bool {
-	if store.ExistsIn(filepath.Join(roomsDir(r.home), r.name)) {
-		return false
-	}
-	tree, err := worktree.Find(folder)
-	if err != nil || r.tree != nil && r.tree.Root == tree.Root {
-		return false
-	}
-	name, _ := tree.RoomName(false) // a project that cannot be read has none to mistake
-	return name != "" && store.ExistsIn(filepath.Join(roomsDir(r.home), name))
-}
-
-func roomsDir(home string) string { return filepath.Join(home, "rooms") }
-
-// List returns the names of the rooms in a home folder.
-func List(home string) ([]string, error) {
-	folders, err := os.ReadDir(roomsDir(home))
-	if errors.Is(err, os.ErrNotExist) {
-		return nil, nil
-	}
-	var names []string
-	for _, folder := range folders {
-		if store.ExistsIn(filepath.Join(roomsDir(home), folder.Name())) {
-			names = append(names, folder.Name())
-		}
-	}
-	return names, err
+	r.name = r.server.Room
+	return r, rules.CheckName("room name", r.name)
 }
 
 // Name returns the room's name, which is empty until a project's room has been found or made.
@@ -205,36 +124,30 @@ func (r *Room) database(ctx context.Context, create bool) (*store.DB, error) {
 		return r.db, nil
 	}
 	var err error
-	if r.project {
-		if r.name, err = r.projectRoom(create); err != nil {
-			return nil, err
-		}
-	}
-	if r.name == "" {
-		return nil, ErrNoRoom
-	}
 	if r.server != nil {
 		r.db, err = r.server.Open(ctx, create)
 	} else {
-		r.db, err = store.OpenSQLite(ctx, filepath.Join(roomsDir(r.home), r.name), create)
+		r.db, err = r.openSQLite(ctx, create)
 	}
-	if errors.Is(err, store.ErrNoRoom) {
+	if errors.Is(err, store.ErrNoRoom) || errors.Is(err, locate.ErrNoRoom) {
 		return nil, ErrNoRoom
 	}
 	return r.db, err
 }
 
-// projectRoom returns the name of the tree's room. A folder that had a room before `git init` keeps it.
-func (r *Room) projectRoom(create bool) (string, error) {
-	name, err := r.tree.RoomName(false)
-	if name != "" || err != nil {
-		return name, err
+func (r *Room) openSQLite(ctx context.Context, create bool) (*store.DB, error) {
+	name, release, err := r.place.Hold(create)
+	r.name = name
+	if err != nil {
+		return nil, err
 	}
-	earlier := r.tree.FolderRoomName()
-	if store.ExistsIn(filepath.Join(roomsDir(r.home), earlier)) {
-		return r.tree.KeepRoomName(earlier)
+	db, err := store.OpenSQLite(ctx, r.place.Folder(name), create)
+	if err != nil {
+		release()
+		return nil, err
 	}
-	return r.tree.RoomName(create)
+	r.release = release
+	return db, nil
 }
 
 // Close closes the room. Close each [Conn] first.
@@ -243,8 +156,16 @@ func (r *Room) Close() error {
 	r.watch.stop()
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	return r.closeDatabase()
+}
+
+// closeDatabase needs r.mu held.
+func (r *Room) closeDatabase() error {
 	if r.db == nil {
 		return nil
+	}
+	if r.release != nil {
+		defer r.release()
 	}
 	return r.db.Close()
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"dispatchroom/internal/locate"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
 )
@@ -140,7 +141,7 @@ func TestACommandAboutWhatARoomHoldsMakesNone(t *testing.T) {
 			t.Errorf("command %d: %v", i, err)
 		}
 	}
-	equal(t, "rooms", len(must(List(d.Home()))(t)), 0)
+	equal(t, "rooms", len(must(locate.List(d.Home()))(t)), 0)
 	must(d.owner.Configure(ctx, "door", "code"))(t)
 }
 
@@ -154,7 +155,7 @@ func TestATildeIsTheHomeFolder(t *testing.T) {
 	must(0, os.Mkdir(shop, 0o700))(t)
 	r := must(Open(Options{Home: "~/rooms", Room: "~/shop", SealKey: "~/key", Dir: t.TempDir()}))(t)
 	equal(t, "the paths", [3]string{r.Home(), r.Worktree(), filepath.Clean(r.sealKey)}, [3]string{filepath.Join(home, "rooms"), shop, filepath.Join(home, "key")})
-	equal(t, "a name that starts with one", ExpandHome("~rooms"), "~rooms")
+	equal(t, "a name that starts with one", locate.ExpandHome("~rooms"), "~rooms")
 }
 
 func TestCheckedInAsPeopleSpellIt(t *testing.T) {
@@ -336,8 +337,8 @@ func TestWhatAnotherSeatHasUndoneIsNoRetry(t *testing.T) {
 
 type atCommit string
 
-func (c atCommit) Head() (branch, commit string)  { return "main", string(c) }
-func (atCommit) Lacks([]string) map[string]bool { return nil }
+func (c atCommit) Head() (branch, commit string) { return "main", string(c) }
+func (atCommit) Lacks([]string) map[string]bool  { return nil }
 
 func TestTheSameStatusRenewsALeaseAndStampsANewCommit(t *testing.T) {
 	d := newDesk(t)

@@ -11,6 +11,13 @@ import (
 
 // Need posts a need or edits one.
 func (c *Caller) Need(ctx context.Context, req NeedRequest) (*Receipt, error) {
+	if req.Files != nil {
+		files, err := c.paths(*req.Files)
+		if err != nil {
+			return nil, err
+		}
+		req.Files = &files
+	}
 	return c.submit(ctx, req.Reviewed, func(t *tx, _ *Seat) (*record.Entry, error) {
 		e := c.entry(record.Post{Verb: record.Need}, record.Words{})
 		if req.Edit != "" {
@@ -43,7 +50,7 @@ func (t *tx) fillNeed(e *record.Entry, req NeedRequest) (err error) {
 	w.Title, w.Text, w.Detail = strings.TrimSpace(value(req.Title)), strings.TrimSpace(value(req.Text)), value(req.Detail)
 	w.Tags = tidy(value(req.Tags), strings.TrimSpace)
 	p.To, p.For = anyone(req.To), anyone(req.For)
-	a.Priority, a.Files, a.Item, a.Review = req.Priority, t.room.paths(value(req.Files)), strings.TrimSpace(value(req.Item)), value(req.Review)
+	a.Priority, a.Files, a.Item, a.Review = req.Priority, value(req.Files), strings.TrimSpace(value(req.Item)), value(req.Review)
 	a.After, err = t.resolveNeeds(value(req.After))
 
 	name("title", req.Title != nil, true)

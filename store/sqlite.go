@@ -55,7 +55,7 @@ func OpenSQLite(ctx context.Context, dir string, create bool) (*DB, error) {
 		return nil, e.explain(err)
 	}
 	if info, err := os.Stat(database); err != nil || info.Size() == 0 {
-		return nil, fmt.Errorf("the room's database %s is missing or empty; put it back or run `dispatch restore`, or remove its folder to start anew", database)
+		return nil, fmt.Errorf("the room's database %s is missing or empty; put it back or run `dispatch restore`, or start anew with `dispatch rooms delete`", database)
 	}
 	return newDB(e), nil
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"dispatchroom/internal/locate"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
 )
@@ -126,10 +127,10 @@ Start with "dispatch demo", then "dispatch setup HOST" in your project.`,
 		SilenceUsage:  true,
 		// The variables are not flag defaults, which --help would print: a room's URL can hold a password.
 		PersistentPreRun: func(*cobra.Command, []string) {
-			a.home = room.ExpandHome(cmp.Or(a.home, os.Getenv("DISPATCH_HOME")))
-			a.room = room.ExpandHome(cmp.Or(a.room, os.Getenv("DISPATCH_ROOM")))
-			a.ca = room.ExpandHome(cmp.Or(a.ca, os.Getenv("DISPATCH_CA")))
-			a.seal = room.ExpandHome(cmp.Or(a.seal, os.Getenv("DISPATCH_SEAL_KEY")))
+			a.home = locate.ExpandHome(cmp.Or(a.home, os.Getenv("DISPATCH_HOME")))
+			a.room = locate.ExpandHome(cmp.Or(a.room, os.Getenv("DISPATCH_ROOM")))
+			a.ca = locate.ExpandHome(cmp.Or(a.ca, os.Getenv("DISPATCH_CA")))
+			a.seal = locate.ExpandHome(cmp.Or(a.seal, os.Getenv("DISPATCH_SEAL_KEY")))
 		},
 	}
 	root.SetIn(a.stdin)

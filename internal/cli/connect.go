@@ -2,11 +2,11 @@ package cli
 
 import (
 	"context"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/locate"
 	"dispatchroom/internal/text"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
@@ -71,12 +71,7 @@ func (a *app) options() room.Options {
 	return room.Options{Home: a.home, Room: a.room, SealKey: a.seal}
 }
 
-func (a *app) homeDir() (string, error) {
-	if a.home != "" {
-		return filepath.Abs(a.home)
-	}
-	return room.DefaultHome()
-}
+func (a *app) homeDir() (string, error) { return locate.Home(a.home) }
 
 // local is a room that this process opens itself. Its looks belong to no seat.
 type local struct {

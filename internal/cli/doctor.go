@@ -23,7 +23,7 @@ cannot work; warnings alone exit 0. To check the record itself, use verify.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			home, err := a.homeDir()
 			if err != nil {
-				return fmt.Errorf("%w. Set HOME, or pass --home", err)
+				return err
 			}
 			patient := doctor.Patient{Version: Version(), Home: home, Open: a.open, Reach: a.reach(), CheckArgs: checkServerArgs}
 			if tree, err := worktree.Find("."); err == nil {

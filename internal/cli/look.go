@@ -1,12 +1,8 @@
 package cli
 
 import (
-	"context"
-	"time"
-
 	"github.com/spf13/cobra"
 
-	"dispatchroom/internal/text"
 	"dispatchroom/room"
 )
 
@@ -44,45 +40,4 @@ func (a *app) rosterCommand() *cobra.Command {
 			}{roster.Room, seatsJSON(roster)}, a.view().Roster(roster))
 		},
 	}
-}
-
-func (a *app) roomsCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "rooms",
-		Short: "List the rooms in the home folder",
-		Long:  "A star marks the room that commands here act on. Reach another with --room NAME.",
-		Args:  takes(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			names, err := a.roomNames()
-			if err != nil {
-				return err
-			}
-			// Outside a project, or before its first post, no room is the current one.
-			current, _ := a.describe(cmd.Context(), a.room)
-			rooms := make([]text.ListedRoom, len(names))
-			for i, name := range names {
-				rooms[i] = text.ListedRoom{Name: name, Current: current != nil && current.Name == name}
-				if rooms[i].Info, err = a.describe(cmd.Context(), name); err != nil {
-					rooms[i].Error = err.Error() // one damaged room hides no other
-				}
-			}
-			return a.print(struct {
-				Rooms []text.ListedRoom `json:"rooms"`
-			}{rooms}, a.view().Rooms(time.Now(), rooms))
-		},
-	}
-}
-
-func (a *app) roomNames() ([]string, error) {
-	home, err := a.homeDir()
-	if err != nil {
-		return nil, err
-	}
-	return room.List(home)
-}
-
-func (a *app) describe(ctx context.Context, name string) (*room.Info, error) {
-	other := *a
-	other.room = name
-	return lookHere(&other, func(r *room.Room) (*room.Info, error) { return r.Info(ctx) })
 }

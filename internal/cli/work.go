@@ -42,7 +42,7 @@ func (a *app) needCommand() *cobra.Command {
 	priority = rules.DefaultPriority
 	flags.Var((*priorityValue)(&priority), "priority", "a `number` from 0, the first, to 4")
 	listFlag(cmd, &after, "after", "`needs` that must be finished first, separated by commas")
-	flags.StringSliceVar(&files, "files", nil, "`paths` that it will touch, relative to the repository")
+	listFlag(cmd, &files, "files", "`paths` that it will touch, from this folder or the repository's root")
 	listFlag(cmd, &tags, "tags", "`tags`, separated by commas")
 	a.textFlag(cmd, &item, "item", "its `id` in an outside tracker")
 	flags.BoolVar(&review, "review", false, "a chair must approve the work before it is done")
@@ -90,7 +90,7 @@ func (a *app) claimCommand() *cobra.Command {
 	var req room.ClaimRequest
 	refFlag(cmd, &req.Need, "need", "the `need`, in place of the argument")
 	waitFlag(cmd, &req.Wait, "wait this long for a need to become ready")
-	cmd.Flags().StringSliceVar(&req.Files, "files", nil, "`paths` that you will touch, on top of the need's own")
+	listFlag(cmd, &req.Files, "files", "`paths` that you will touch, on top of the need's own")
 	reviewedFlag(cmd, &req.Reviewed)
 	alias(cmd, map[string]string{"file": "files"})
 

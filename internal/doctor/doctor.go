@@ -18,7 +18,6 @@ import (
 
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
-	"dispatchroom/room/worktree"
 )
 
 // A Level says how bad a finding is.
@@ -146,10 +145,6 @@ func (e *exam) room() {
 	info, err := r.Info(e.ctx)
 	e.roomName = r.Name()
 	switch {
-	case errors.Is(err, room.ErrNoRoom) && e.repositoryNames(e.roomName):
-		e.find(Warn, subject, fmt.Sprintf("this repository has worked in the room %s, which is not in %s", e.roomName, e.Home),
-			"Before an agent joins, pass the --home that holds it, or run `dispatch restore` on a backup.")
-		return
 	case errors.Is(err, room.ErrNoRoom):
 		e.find(OK, subject, "none yet; the first agent to join makes it", "")
 		return
@@ -174,19 +169,6 @@ func (e *exam) room() {
 		e.find(Warn, "clock", fmt.Sprintf("the last post is dated %s ahead of this machine's clock", ahead.Round(time.Minute)), "Set the clock: seats' end dates depend on it.")
 	}
 	e.seats(roster)
-}
-
-// repositoryNames reports whether the project is a git repository that keeps this room's name.
-func (e *exam) repositoryNames(name string) bool {
-	if _, err := os.Stat(filepath.Join(e.Project, ".git")); err != nil || name == "" {
-		return false
-	}
-	tree, err := worktree.Find(e.Project)
-	if err != nil {
-		return false
-	}
-	kept, err := tree.RoomName(false)
-	return err == nil && kept == name
 }
 
 // seats names the seats that were meant to last and have reached their end date, or soon will.

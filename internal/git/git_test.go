@@ -216,7 +216,7 @@ func TestMainBranch(t *testing.T) {
 	r.Commit("a", "1")
 	linked := r.Worktree("feature")
 	linked.Commit("b", "1")
-	for i, name := range []string{"main", "master", "trunk", "produktion"} {
+	for i, name := range []string{"main", "master", "trunk", "stable"} {
 		r.Git("branch", "-m", name)
 		r.Commit("a", fmt.Sprint(i))
 		want(linked, name, name)
@@ -225,12 +225,12 @@ func TestMainBranch(t *testing.T) {
 	clone := r.Clone()
 	clone.Git("branch", "main", "origin/feature")
 	clone.Commit("c", "1")
-	want(clone, "produktion", "produktion")
+	want(clone, "stable", "stable")
 	clone.Git("checkout", "-q", "main")
-	clone.Git("branch", "-D", "produktion")
-	want(clone, "produktion", "origin/produktion")
+	clone.Git("branch", "-D", "stable")
+	want(clone, "stable", "origin/stable")
 
 	r.Git("checkout", "-q", "-b", "other")
-	r.Git("config", "init.defaultBranch", "produktion")
-	want(r, "produktion", "produktion")
+	r.Git("config", "init.defaultBranch", "stable")
+	want(r, "stable", "stable")
 }

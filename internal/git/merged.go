@@ -36,8 +36,8 @@ type Presence struct {
 	In string
 }
 
-// Lacks reports whether head is known to lack the work.
-func (p Presence) Lacks() bool { return p.State == Lacking || p.State == Missing }
+// Lacks reports whether the commit is known not to be merged. An empty one is not taken for squashed, though it would add nothing.
+func (p Presence) Lacks() bool { return p.State == Empty || p.State == Lacking || p.State == Missing }
 
 // Has returns whether head has the work of each commit. All are full names, and anything else is [Unknown].
 // The number of git commands hardly grows with the number of commits, and nothing is written to the

@@ -21,6 +21,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"dispatchroom/internal/locate"
 	"dispatchroom/mcp/stdio"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
@@ -49,11 +50,12 @@ func IsURL(name string) bool {
 
 // A Client reaches one server. It is safe for concurrent use.
 type Client struct {
-	base  string
-	http  *http.Client
-	token string
-	files folder
-	tree  *worktree.Tree // nil outside any project
+	base   string
+	http   *http.Client
+	token  string
+	files  folder
+	tree   *worktree.Tree // nil outside any project
+	origin worktree.Origin
 }
 
 // New checks the options. It opens no connection.
@@ -62,10 +64,8 @@ func New(opts Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if opts.Home == "" {
-		if opts.Home, err = room.DefaultHome(); err != nil {
-			return nil, rules.Refuse(rules.Invalid, "There is no home folder: %v.", err).Then("Set HOME, or pass --home.")
-		}
+	if opts.Home, err = locate.Home(opts.Home); err != nil {
+		return nil, err
 	}
 	token := strings.TrimSpace(opts.Token)
 	if token != "" && (room.TokenHandle(token) == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })) {
@@ -88,7 +88,8 @@ func New(opts Options) (*Client, error) {
 		files: folder(filepath.Join(opts.Home, "remote", seats.Hash(base)[:16])),
 		http:  &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
 	}
-	c.tree, _ = worktree.Find(cmp.Or(opts.Dir, ".")) // a room elsewhere needs no project here
+	c.origin = locate.OriginOf(opts.Dir)
+	c.tree = c.origin.Tree
 	return c, nil
 }
 

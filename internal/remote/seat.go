@@ -2,7 +2,6 @@ package remote
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"dispatchroom/room"
@@ -39,13 +38,14 @@ func exchange[Request, Result any](ctx context.Context, s Seat, o op[Request, Re
 	return r, err
 }
 
-// within returns files relative to this machine's worktree, of which the server knows nothing.
-func (s Seat) within(files []string) []string {
-	inside := make([]string, len(files))
-	for i, file := range files {
-		inside[i] = room.Within(s.client.worktree(), strings.TrimSpace(file))
+// paths returns files as paths of this machine's repository, of which the server knows nothing.
+func (s Seat) paths(files []string) ([]string, error) {
+	origin := s.client.origin
+	if s.conn != nil {
+		origin.Dir = "" // only a command is typed in a folder
 	}
-	return inside
+	paths, err := origin.Paths(files)
+	return append([]string{}, paths...), err // sent as null, an empty list would clear nothing
 }
 
 func (c *Client) checkMerged(w *room.Work) {
@@ -57,14 +57,22 @@ func (c *Client) checkMerged(w *room.Work) {
 // Need is [room.Caller.Need].
 func (s Seat) Need(ctx context.Context, req room.NeedRequest) (*room.Receipt, error) {
 	if req.Files != nil {
-		req.Files = new(s.within(*req.Files))
+		files, err := s.paths(*req.Files)
+		if err != nil {
+			return nil, err
+		}
+		req.Files = &files
 	}
 	return ask(ctx, s, opNeed, &req, nil)
 }
 
 // Claim is [room.Caller.Claim].
 func (s Seat) Claim(ctx context.Context, req room.ClaimRequest) (*room.Receipt, error) {
-	req.Files = s.within(req.Files)
+	files, err := s.paths(req.Files)
+	if err != nil {
+		return nil, err
+	}
+	req.Files = files
 	receipt, err := ask(ctx, s, opClaim, &req, &req.Wait)
 	if err == nil {
 		s.client.checkMerged(receipt.Work)

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"github.com/moby/sys/atomicwriter"
 )
 
 const (
@@ -25,17 +27,24 @@ const (
 //
 // A git repository keeps the name in its common directory, so that all its
 // worktrees share the room, also after a move. If it has none, RoomName returns
-// "" unless create is set; processes that create at once all get the same name.
-// Any other folder's name is [Tree.FolderRoomName], and nothing is written.
-func (t *Tree) RoomName(create bool) (string, error) {
+// "". Any other folder's name is [Tree.FolderRoomName], and nothing is written.
+func (t *Tree) RoomName() (string, error) {
 	if t.gitDir == "" {
 		return t.FolderRoomName(), nil
 	}
-	name, err := t.keptName()
-	if name != "" || err != nil || !create {
-		return name, err
+	return t.keptName()
+}
+
+// NewRoomName makes up a name for a repository's room.
+func (t *Tree) NewRoomName() string { return roomName(t.repositoryName(), rand.Text()) }
+
+// Abbreviates reports whether typed is a name that dispatch made up, without some or all of its last digits.
+func Abbreviates(typed, name string) bool {
+	slug, digits := name[:max(len(name)-suffixLen-1, 0)], name[max(len(name)-suffixLen, 0):]
+	if slug+"-"+digits != name || strings.Trim(digits, "abcdefghijklmnopqrstuvwxyz234567") != "" {
+		return false
 	}
-	return t.KeepRoomName(roomName(t.repositoryName(), rand.Text()))
+	return slugOf(typed) == slug || len(typed) > len(slug) && typed != name && strings.HasPrefix(name, typed)
 }
 
 // FolderRoomName returns the room name that follows from the project's path. It
@@ -50,7 +59,7 @@ func (t *Tree) FolderRoomName() string {
 }
 
 // KeepRoomName records name in a git repository that has no room yet, and
-// returns the name that the project has afterwards.
+// returns the name that the project has afterwards. Processes that race all get the same one.
 func (t *Tree) KeepRoomName(name string) (string, error) {
 	if t.gitDir == "" {
 		return t.FolderRoomName(), nil
@@ -66,6 +75,26 @@ func (t *Tree) KeepRoomName(name string) (string, error) {
 	return kept, err
 }
 
+// SetRoomName records name in a git repository, in place of any that it has.
+func (t *Tree) SetRoomName(name string) error {
+	folder := filepath.Join(t.commonDir, nameDir)
+	if _, err := os.Stat(filepath.Join(folder, nameFile)); errors.Is(err, fs.ErrNotExist) {
+		if kept, err := t.KeepRoomName(name); kept == name || err != nil {
+			return err
+		}
+	}
+	if err := atomicwriter.WriteFile(filepath.Join(folder, nameFile), []byte(name+"\n"), 0o644); err != nil {
+		return fmt.Errorf("recording the room's name: %w", err)
+	}
+	syncDir(folder)
+	return nil
+}
+
+// ForgetRoomName leaves a git repository without a room.
+func (t *Tree) ForgetRoomName() error {
+	return os.Remove(filepath.Join(t.commonDir, nameDir, nameFile))
+}
+
 func (t *Tree) keptName() (string, error) {
 	path := filepath.Join(t.commonDir, nameDir, nameFile)
 	name, err := readLine(path)
@@ -76,7 +105,7 @@ func (t *Tree) keptName() (string, error) {
 		return "", fmt.Errorf("reading the room's name: %w", err)
 	}
 	if name = strings.ToLower(name); !validName(name) {
-		return "", fmt.Errorf("%s does not hold a room name: put in one that `dispatch rooms` lists, or delete the file to start a new room", path)
+		return "", fmt.Errorf("%s does not hold a room name: run `dispatch rooms use NAME` with one that `dispatch rooms` lists, or `dispatch rooms new`", path)
 	}
 	return name, nil
 }
@@ -130,13 +159,17 @@ func (t *Tree) repositoryName() string {
 // roomName joins the readable part of a folder's name to a few base32 digits.
 // Dots go too: Windows reserves "con.anything".
 func roomName(folder, digits string) string {
+	return slugOf(folder) + "-" + strings.ToLower(digits[:suffixLen])
+}
+
+func slugOf(folder string) string {
 	words := strings.FieldsFunc(strings.ToLower(folder), func(r rune) bool { return !isAlnum(r) })
 	slug := strings.Join(words, "-")
 	slug = strings.TrimRight(slug[:min(len(slug), maxSlug)], "-")
 	if slug == "" {
-		slug = "room"
+		return "room"
 	}
-	return slug + "-" + strings.ToLower(digits[:suffixLen])
+	return slug
 }
 
 func validName(name string) bool {

@@ -38,7 +38,7 @@ type Tree struct {
 // dir itself. The search stops below the home folder, so a repository of
 // dotfiles there does not claim the projects under it.
 func Find(dir string) (*Tree, error) {
-	start, err := resolve(dir)
+	start, err := Resolve(dir)
 	if err != nil {
 		return nil, fmt.Errorf("finding the project: %w", err)
 	}
@@ -65,6 +65,12 @@ func Find(dir string) (*Tree, error) {
 	}
 	return &Tree{Root: start}, nil
 }
+
+// InGit reports whether the tree is part of a git repository.
+func (t *Tree) InGit() bool { return t.gitDir != "" }
+
+// SameProject reports whether two trees are one folder, or worktrees of one repository.
+func (t *Tree) SameProject(other *Tree) bool { return t.hasTop(other.Root) }
 
 // boundary returns a test for the folders that are never a project. The home
 // folder is compared by identity, since a path to it has many spellings.
@@ -135,10 +141,11 @@ func follow(base, target string) (string, error) {
 	if !filepath.IsAbs(target) {
 		target = filepath.Join(base, target)
 	}
-	return resolve(target)
+	return Resolve(target)
 }
 
-func resolve(path string) (string, error) {
+// Resolve returns a path as absolute, with symbolic links resolved.
+func Resolve(path string) (string, error) {
 	abs, err := filepath.Abs(path)
 	if err != nil {
 		return "", err
@@ -154,6 +161,12 @@ func hasHead(gitDir string) bool {
 func isDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
+}
+
+func sameFile(a, b string) bool {
+	first, errFirst := os.Stat(a)
+	second, errSecond := os.Stat(b)
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }
 
 // maxLine bounds the files that hold one path, ref or name.

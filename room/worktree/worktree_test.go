@@ -61,7 +61,14 @@ func commit(t testing.TB, dir, message string) string {
 	return runGit(t, dir, "rev-parse", "HEAD")
 }
 
-func nameOf(dir string, create bool) string { return must(must(Find(dir)).RoomName(create)) }
+func nameOf(dir string, create bool) string {
+	tree := must(Find(dir))
+	name := must(tree.RoomName())
+	if name == "" && create {
+		return must(tree.KeepRoomName(tree.NewRoomName()))
+	}
+	return name
+}
 
 func setHome(t *testing.T, dir string) {
 	t.Setenv("HOME", dir)
@@ -115,8 +122,12 @@ func TestBareRepositoryAndSubmodule(t *testing.T) {
 
 	runGit(t, work, "submodule", "-q", "add", origin, "vendored")
 	sub := must(Find(filepath.Join(work, "vendored")))
-	if got := must(sub.RoomName(true)); !strings.HasPrefix(got, "vendored-") {
-		t.Errorf("the submodule's room is %q", got)
+	if got := sub.Superproject(); got == nil || got.Root != work || got.Superproject() != nil {
+		t.Errorf("the submodule's superproject is %v", got)
+	}
+	runGit(t, work, "clone", "-q", origin, "cloned")
+	if got := must(Find(filepath.Join(work, "cloned"))).Superproject(); got != nil {
+		t.Errorf("a clone that is no submodule has the superproject %s", got.Root)
 	}
 	wantHead(t, sub, "main", head)
 }
@@ -174,7 +185,7 @@ func TestEditedName(t *testing.T) {
 	}
 	for _, bad := range []string{"", "../other", "a/b", ".hidden", "-flag", "two\nlines", strings.Repeat("a", 65)} {
 		check(t, os.WriteFile(path, []byte(bad), 0o666))
-		if name, err := must(Find(dir)).RoomName(true); err == nil || !strings.Contains(err.Error(), path) {
+		if name, err := must(Find(dir)).RoomName(); err == nil || !strings.Contains(err.Error(), path) {
 			t.Errorf("name %q: got %q, %v", bad, name, err)
 		}
 	}
