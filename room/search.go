@@ -45,7 +45,7 @@ func (r *Room) Search(ctx context.Context, req SearchRequest) (*Found, error) {
 		if err != nil {
 			return err
 		}
-		f.Behind = t.seq-t.raw.Searched() > indexBatch
+		f.Behind = t.seq-searched(t.raw) > indexBatch
 		if req.Limit <= 0 {
 			req.Limit = LedgerPage
 		}
@@ -111,7 +111,7 @@ func (t *tx) fetchThreads(rows []store.Entry) {
 // With threaded it may leave out those that stand in no thread.
 func (t *tx) candidates(query terms.Query, before int64, threaded bool) iter.Seq[[]store.Entry] {
 	return func(yield func([]store.Entry) bool) {
-		keys := query.Keys()
+		keys := hashKeys(nil, query.Keys())
 		if len(keys) == 0 || !t.unindexed(query, before, yield) {
 			return
 		}
@@ -143,7 +143,7 @@ func (t *tx) candidatesIn(query terms.Query, needs []int64) iter.Seq[[]store.Ent
 				return !found
 			}))
 		}
-		if keys := query.Keys(); len(keys) > 0 && t.unindexed(query, t.seq+1, theirs) {
+		if keys := hashKeys(nil, query.Keys()); len(keys) > 0 && t.unindexed(query, t.seq+1, theirs) {
 			seqs := t.raw.OnRoutes(rules.ThreadRoutes, needs)
 			slices.Sort(seqs)
 			t.rowsAt(t.raw.Index().Among(keys, slices.Compact(seqs)))(theirs)
@@ -154,7 +154,7 @@ func (t *tx) candidatesIn(query terms.Query, needs []int64) iter.Seq[[]store.Ent
 // unindexed yields the candidates that the index has yet to reach, and reports whether it came to their end.
 // It reads them one by one, so a search misses nothing and never waits for a write.
 func (t *tx) unindexed(query terms.Query, before int64, yield func([]store.Entry) bool) bool {
-	indexed := t.db().Searched()
+	indexed := searched(t.db())
 	if t.seq-indexed >= indexBlock {
 		defer t.room.indexSoon()
 	}
@@ -202,7 +202,7 @@ func (t *tx) folded(row store.Entry) []byte {
 	}
 	var words record.Words
 	t.damaged(json.Unmarshal(row.Words, &words))
-	folded := append(make([]byte, 0, len(row.Words)), ' ')
+	folded := make([]byte, 0, len(row.Words))
 	for _, text := range textsOf(&words, member[string](t, row.Record, "item")) {
 		folded = terms.Fold(folded, text)
 	}

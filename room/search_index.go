@@ -2,6 +2,7 @@ package room
 
 import (
 	"context"
+	"hash/fnv"
 	"sync"
 	"sync/atomic"
 
@@ -111,7 +112,7 @@ type blocks struct {
 func (r *Room) prepareBlocks(ctx context.Context, db *store.DB, after int64) (b blocks) {
 	b.err = db.View(ctx, func(raw *store.Tx) error {
 		t, size := r.begin(raw), 0
-		if b.after, b.head = max(after, raw.Searched()), t.seq; raw.Head.Frozen {
+		if b.after, b.head = max(after, searched(raw)), t.seq; raw.Head.Frozen {
 			return nil
 		}
 		for b.through = b.after; b.through+indexBlock <= min(b.head, b.after+indexBatch) && size < indexBatchBytes; b.through += indexBlock {
@@ -141,26 +142,55 @@ func (t *tx) blockAfter(seq int64) (pages []postings.Page, worded int) {
 
 // indexNext adds a block to the index within a write, and reports whether the store had one.
 func (t *tx) indexNext() bool {
-	at := t.raw.Searched()
+	at := searched(t.raw)
 	if t.raw.Head.Seq-at < indexBlock || t.raw.Err() != nil {
 		return false
 	}
 	pages, _ := t.blockAfter(at)
-	t.raw.AddBlock(pages)
+	addBlock(t.raw, pages)
 	return true
 }
 
 // add writes the blocks, unless another process has come first, or has redacted one of their entries since.
 func (b *blocks) add(ctx context.Context, db *store.DB) (added bool, err error) {
 	err = db.Run(ctx, store.Unsynced, func(raw *store.Tx) error {
-		if added = raw.Searched() == b.after && raw.Worded(b.after, b.through) == b.worded && !raw.Head.Frozen; added {
+		if added = searched(raw) == b.after && raw.Worded(b.after, b.through) == b.worded && !raw.Head.Frozen; added {
 			for _, pages := range b.pages {
-				raw.AddBlock(pages)
+				addBlock(raw, pages)
 			}
 		}
 		return nil
 	})
 	return added, err
+}
+
+// asideIndex marks an index that holds today's keys. Version 0.1.0 made others, and its index counts as empty.
+const asideIndex = "index"
+
+// searched returns the seq through which the search index is filled.
+func searched(raw *store.Tx) int64 {
+	if raw.Aside(asideIndex, "", 0) == nil {
+		return 0
+	}
+	return raw.Searched()
+}
+
+func addBlock(raw *store.Tx, pages []postings.Page) {
+	if searched(raw) == 0 {
+		raw.ClearSearch()
+		raw.PutAside(asideIndex, "", []byte("2"), 0)
+	}
+	raw.AddBlock(pages)
+}
+
+// hashKeys appends the numbers under which the index files some keys.
+func hashKeys(hashes []uint32, keys []string) []uint32 {
+	for _, key := range keys {
+		h := fnv.New32a()
+		_, _ = h.Write([]byte(key)) // a hash takes any bytes
+		hashes = append(hashes, h.Sum32()&^(postings.KeyStep-1))
+	}
+	return hashes
 }
 
 // inThread is a key of every entry that has others and stands in a need's thread.
@@ -169,7 +199,7 @@ const inThread = 0
 // appendKeys appends the keys under which the index files an entry. Some may repeat.
 func (t *tx) appendKeys(keys []uint32, row store.Entry) []uint32 {
 	before := len(keys)
-	if keys = terms.AppendKeys(keys, t.folded(row)); len(keys) > before && row.Thread != 0 {
+	if keys = hashKeys(keys, terms.Keys(t.folded(row))); len(keys) > before && row.Thread != 0 {
 		keys = append(keys, inThread)
 	}
 	return keys
@@ -177,7 +207,9 @@ func (t *tx) appendKeys(keys []uint32, row store.Entry) []uint32 {
 
 // unindex takes an entry's keys out of the search index. Call it before erasing the entry's words.
 func (t *tx) unindex(seq int64) {
-	if row, found := t.db().Entry(seq); found && seq <= t.raw.Searched() {
+	if searched(t.db()) == 0 {
+		t.raw.ClearSearch()
+	} else if row, found := t.db().Entry(seq); found && seq <= t.raw.Searched() {
 		t.raw.Index().Remove(seq, t.appendKeys(nil, row))
 	}
 }

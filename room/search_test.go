@@ -59,7 +59,11 @@ func searchGivesTheSameBeforeAndAfterIndexing(t *testing.T, d *desk) {
 	say(PostRequest{Re: limiter, Text: "one two three four five six seven, the bucket leaks"})
 	say(PostRequest{Text: "Who took my bucket?"})
 	say(PostRequest{Verb: "strike", Re: say(PostRequest{Re: limiter, Text: "A rude bucket"})})
+	say(PostRequest{Text: "ユーザーIDが重複する: two bugs in get_user_profile, from Łódź"})
 	for range 2 {
+		for _, query := range []string{"ユーザー", "ID", "bug", "profile", "getUserProfile", "lodz"} {
+			equal(t, query, d.found(query), "[9]")
+		}
 		for query, want := range map[string]string{
 			"BUCKET": "[6 5 3]", "bucket limit": "[3]", "cafe": "[3]", "shop-c3": "[3]", "rude": "[]", "docs OR bucket": "[]",
 			`"bucket`: "[6 5 3]", "title:docs": "[]", "*": "[]", "NEAR(docs": "[]", "docs\x00\xff": "[4]", "owner": "[]",
@@ -127,7 +131,7 @@ func preparedBlocksAreAddedOnlyIfTheyStillHold(t *testing.T, d *desk) {
 	equal(t, "added again", must(fresh.add(t.Context(), db))(t), false)
 	d.inStore(func(x *tx) error {
 		equal(t, "the end of the index", x.raw.Searched(), indexBlock)
-		equal(t, "entries under the word", len(slices.Collect(x.raw.Index().Matching(terms.Parse("swordfish").Keys(), 100))), 0)
+		equal(t, "entries under the word", len(slices.Collect(x.raw.Index().Matching(hashKeys(nil, terms.Parse("swordfish").Keys()), 100))), 0)
 		return nil
 	})
 }
@@ -141,7 +145,7 @@ func unindexLeavesNoKeyBehind(t *testing.T, d *desk) {
 	d.need("Change the password")
 	d.index()
 	matching := func(raw *store.Tx, query string) string {
-		return fmt.Sprint(slices.Collect(raw.Index().Matching(terms.Parse(query).Keys(), 100)))
+		return fmt.Sprint(slices.Collect(raw.Index().Matching(hashKeys(nil, terms.Parse(query).Keys()), 100)))
 	}
 	d.inStore(func(x *tx) error {
 		equal(t, "the index before", matching(x.raw, "swordfish"), "[3]")

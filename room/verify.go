@@ -227,6 +227,7 @@ func (c *comparison) searchIndex(deep bool) {
 	switch {
 	case searched < 0 || searched > raw.Head.Seq:
 		c.differs(0, "the table searched does not follow from the log")
+	case raw.Aside(asideIndex, "", 0) == nil: // no search reads it
 	case deep || searched <= smallIndex:
 		c.wholeIndex()
 	default:

@@ -18,7 +18,8 @@ func (a *app) searchCommand() *cobra.Command {
 		Use:   "search WORDS...",
 		Short: "Find the posts that have all of these words, newest first",
 		Long: "Letter case, accents and punctuation do not matter, and no word is an operator. " +
-			"A word of four characters or more also finds the words that start with it.",
+			"A word of four characters or more also finds the words that start with it, " +
+			"and any word finds a part of a name such as getUserProfile.",
 		Example: "  dispatch search rate limit",
 		Args:    cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"fmt"
+	"hash/fnv"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 
 	"dispatchroom/internal/mcptest"
 	"dispatchroom/room/terms"
+	"dispatchroom/store/postings"
 )
 
 // traces lists the files of the home folder that hold a text.
@@ -48,8 +50,10 @@ func TestRedactedWordsAreInNoFile(t *testing.T) {
 	leaks = append(leaks, mcptest.Seq(s.ok("approve", "api", "--as", "owner")))
 	// The index holds a key in place of each word, from which a guess could be confirmed. Its list's length and width follow it.
 	keyTraces := func() (files []string) {
+		key := fnv.New32a()
+		_, _ = key.Write([]byte(terms.Parse(secret).Keys()[0])) // a hash takes any bytes
 		for _, head := range []byte{4*1 + 1, 4*2 + 1} {
-			files = append(files, s.traces(string(append(binary.BigEndian.AppendUint32(nil, terms.Parse(secret).Keys()[0]), head)))...)
+			files = append(files, s.traces(string(append(binary.BigEndian.AppendUint32(nil, key.Sum32()&^(postings.KeyStep-1)), head)))...)
 		}
 		return files
 	}

@@ -52,6 +52,7 @@ func TestRoomsOpenWhole(t *testing.T) {
 			contains(t, s.run("orient"), "Small commits.", "Owns the server.", "Amounts are integer cents.")
 			contains(t, s.run("show", fmt.Sprint(s.ReceiptOf)), "Design the schema — «now»", "UUID or serial?", "Three tables and an index")
 			contains(t, s.run("search", "old", "table"), "The old table has no index.")
+			contains(t, s.run("search", "ユーザー"), "Design the schema")
 			lacks(t, s.run("log"), "marmalade") // struck
 			s.continuesTheExport()
 			s.verify("--deep")

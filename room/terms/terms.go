@@ -1,140 +1,124 @@
 // Package terms decides what a search matches, the same way on every database.
 //
-// Text is a run of words: letters and digits, without case or accents. In
-// scripts that have no spaces each character is a word. A query is split at
-// spaces, and a text matches if it has every piece, with the piece's words side
-// by side. The last word of a piece may be the start of a longer one, if it has
-// four characters or more. Nothing in a query is syntax.
+// Text is a run of words: letters and digits, without case or accents. In scripts that
+// have no spaces each character is a word. A word such as getUserProfile or user_id has
+// parts, and a query may take any run of them for a word.
 //
-// An index holds no text, only keys: hashes of the starts of words. It narrows
-// a search, and [Query.Matches] has the last word.
+// A query is split at spaces, and a text matches if it has every piece, with the piece's
+// words side by side. The last word of a piece may be the start of a longer one if it has
+// four characters or more, and a shorter one may be in the plural. Nothing in a query is syntax.
+//
+// An index holds keys, which are starts of words. It only narrows a search, and [Query.Matches] has the last word.
 package terms
 
 import (
 	"bytes"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
-
-	"dispatchroom/store/postings"
 )
 
+// minPrefix is the length from which a query's word finds longer ones.
 const minPrefix = 4
 
-// keyed reports whether a word's first n characters have a key. Every length
-// would triple the index, and the lengths between are left to Matches.
-func keyed(n int) bool {
-	return n == minPrefix || n == 5 || n == 6 || n == 8 || n == 12 || n == 20
+// keyLengths are the lengths, in characters, of a long word's keys. The first is all that matching
+// needs. The others keep words with a common start apart, and the lengths between are left to Matches.
+var keyLengths = []int{minPrefix, 6, 10}
+
+func isSeparator(c byte) bool { return c == wordEnd || c == partEnd }
+
+func atBoundary(folded []byte) bool { return len(folded) == 0 || isSeparator(folded[0]) }
+
+// endsShortWord reports whether a short word ends where rest starts, or with a plural ending there.
+func endsShortWord(word, rest []byte) bool {
+	if atBoundary(rest) {
+		return true
+	}
+	last := word[len(word)-1]
+	if len(word) < 2 || last < 'a' || last > 'z' {
+		return false
+	}
+	ending := "s"
+	if last == 's' && rest[0] == 'e' || last == 'x' || last == 'z' {
+		ending = "es"
+	}
+	after, plural := bytes.CutPrefix(rest, []byte(ending))
+	return plural && atBoundary(after)
 }
 
-// Fold appends the words of a text to b, each followed by a space.
-func Fold(b []byte, text string) []byte {
-	if !isASCII(text) {
-		text = norm.NFKD.String(text)
-	}
-	for _, r := range text {
-		switch {
-		case 'a' <= r && r <= 'z' || '0' <= r && r <= '9':
-			b = append(b, byte(r))
-		case 'A' <= r && r <= 'Z':
-			b = append(b, byte(r)+'a'-'A')
-		case r < utf8.RuneSelf:
-			b = endWord(b)
-		case 0x300 <= r && r <= 0x36f: // an accent
-		case unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai):
-			b = endWord(utf8.AppendRune(endWord(b), r))
-		case r == 'ß':
-			b = append(b, "ss"...)
-		case unicode.In(r, unicode.Letter, unicode.Number, unicode.Mc, unicode.Mn):
-			b = utf8.AppendRune(b, unicode.ToLower(unicode.ToUpper(r)))
-		default:
-			b = endWord(b)
+// Keys returns the distinct index keys of folded text. A key has up to ten
+// characters, each an ASCII letter in lower case, an ASCII digit, or not ASCII.
+func Keys(folded []byte) (keys []string) {
+	seen := make(map[string]bool, min(len(folded)/4, 1024))
+	var key []byte
+	for start := range folded {
+		if isSeparator(folded[start]) || start > 0 && !isSeparator(folded[start-1]) {
+			continue
 		}
-	}
-	return endWord(b)
-}
-
-func endWord(b []byte) []byte {
-	if len(b) > 0 && b[len(b)-1] != ' ' {
-		return append(b, ' ')
-	}
-	return b
-}
-
-func isASCII(s string) bool {
-	for i := range len(s) {
-		if s[i] >= utf8.RuneSelf {
-			return false
-		}
-	}
-	return true
-}
-
-// appendKeys appends a word's keys, shortest first: the FNV-1a hashes of its starts, or of all of a short word.
-func appendKeys(keys []uint32, word []byte) []uint32 {
-	hash, n := uint32(2166136261), 0
-	for i, c := range word {
-		hash = (hash ^ uint32(c)) * 16777619
-		last := i+1 == len(word)
-		if last || utf8.RuneStart(word[i+1]) {
-			if n++; keyed(n) || last && n < minPrefix {
-				keys = append(keys, hash&^(postings.KeyStep-1))
+		key = key[:0]
+		rest := folded[start:]
+		for n := 1; n <= keyLengths[len(keyLengths)-1] && !atBoundary(rest); n++ {
+			_, size := utf8.DecodeRune(rest)
+			key, rest = append(key, rest[:size]...), rest[size:]
+			isKey := slices.Contains(keyLengths, n) || n < minPrefix && endsShortWord(key, rest)
+			if isKey && !seen[string(key)] {
+				keys = append(keys, string(key))
+				seen[keys[len(keys)-1]] = true
 			}
+			rest = bytes.TrimPrefix(rest, []byte{partEnd})
 		}
-	}
-	return keys
-}
-
-// AppendKeys appends the keys of folded text, some of which may repeat.
-func AppendKeys(keys []uint32, folded []byte) []uint32 {
-	for word := range bytes.SplitSeq(folded, []byte(" ")) {
-		keys = appendKeys(keys, word)
 	}
 	return keys
 }
 
 // A Query is what someone searches for.
 type Query struct {
-	pieces [][]byte // each starts with a space, and ends with one unless its last word may go on
-	words  [][]byte
+	pieces []piece
 }
+
+// A piece is words that must stand side by side.
+type piece [][]byte
 
 // Parse reads a query. One without a letter or digit matches nothing.
 func Parse(query string) Query {
 	var q Query
 	for field := range strings.FieldsSeq(query) {
-		piece := Fold([]byte(" "), field)
-		words := bytes.Fields(piece)
-		if len(words) == 0 {
-			continue
+		// Case does not divide a query's words, or GitHub would not find github.
+		folded := new(folder).fold(field)
+		words := bytes.FieldsFunc(folded, func(r rune) bool { return r == wordEnd || r == partEnd })
+		if len(words) > 0 {
+			q.pieces = append(q.pieces, words)
 		}
-		if utf8.RuneCount(words[len(words)-1]) >= minPrefix {
-			piece = piece[:len(piece)-1]
-		}
-		q.pieces, q.words = append(q.pieces, piece), append(q.words, words...)
 	}
 	return q
 }
 
-// Keys returns keys that every matching text has. There are none if nothing can match.
-func (q Query) Keys() []uint32 {
+// Keys returns distinct keys that every matching text has. There are none if nothing can match.
+func (q Query) Keys() (keys []string) {
 	const enough = 32
-	var keys []uint32
-	for _, word := range q.words[:min(len(q.words), enough)] {
-		all := appendKeys(nil, word)
-		keys = append(keys, all[len(all)-1])
+	for _, word := range slices.Concat(q.pieces...) {
+		key := longestKey(word)
+		if len(keys) < enough && !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
 	}
-	slices.Sort(keys)
-	return slices.Compact(keys)
+	return keys
 }
 
-// Matches reports whether folded text, which must start with a space, has all of the query.
+func longestKey(word []byte) string {
+	characters := bytes.Runes(word)
+	for _, n := range slices.Backward(keyLengths) {
+		if n <= len(characters) {
+			return string(characters[:n])
+		}
+	}
+	return string(word)
+}
+
+// Matches reports whether folded text has all of the query.
 func (q Query) Matches(folded []byte) bool {
-	for _, piece := range q.pieces {
-		if !bytes.Contains(folded, piece) {
+	for _, p := range q.pieces {
+		if !p.in(folded) {
 			return false
 		}
 	}
@@ -143,19 +127,67 @@ func (q Query) Matches(folded []byte) bool {
 
 // Touches reports whether a text has any piece of the query.
 func (q Query) Touches(text string) bool {
-	folded := Fold([]byte(" "), text)
-	return slices.ContainsFunc(q.pieces, func(piece []byte) bool { return bytes.Contains(folded, piece) })
+	folded := Fold(nil, text)
+	return slices.ContainsFunc(q.pieces, func(p piece) bool { return p.in(folded) })
 }
 
-// RulesOut reports, without decoding it, that no strings in some JSON can match. It lowers the case of the JSON.
-func (q Query) RulesOut(json []byte) bool {
-	for i, c := range json {
-		if c >= utf8.RuneSelf || c == 'u' && i > 0 && json[i-1] == '\\' {
+func (p piece) in(folded []byte) bool {
+	for at := 0; ; at++ {
+		i := bytes.IndexByte(folded[at:], p[0][0])
+		if i < 0 {
 			return false
 		}
-		if 'A' <= c && c <= 'Z' {
-			json[i] += 'a' - 'A'
+		at += i
+		if (at == 0 || isSeparator(folded[at-1])) && p.starts(folded[at:]) {
+			return true
 		}
 	}
-	return slices.ContainsFunc(q.words, func(word []byte) bool { return !bytes.Contains(json, word) })
+}
+
+func (p piece) starts(folded []byte) bool {
+	last := p[len(p)-1]
+	for _, word := range p[:len(p)-1] {
+		rest, found := cutWord(folded, word)
+		if !found || len(rest) == 0 || !isSeparator(rest[0]) {
+			return false
+		}
+		folded = rest[1:]
+	}
+	rest, found := cutWord(folded, last)
+	return found && (utf8.RuneCount(last) >= minPrefix || endsShortWord(last, rest))
+}
+
+// cutWord is [bytes.CutPrefix] for a word that may run over several parts.
+func cutWord(folded, word []byte) (rest []byte, found bool) {
+	for _, c := range word {
+		if len(folded) > 0 && folded[0] == partEnd {
+			folded = folded[1:]
+		}
+		if len(folded) == 0 || folded[0] != c {
+			return nil, false
+		}
+		folded = folded[1:]
+	}
+	return folded, true
+}
+
+// RulesOut reports, without decoding it, that no strings in some JSON can match. It overwrites the JSON.
+func (q Query) RulesOut(json []byte) bool {
+	if bytes.Contains(json, []byte(`\u`)) {
+		return false
+	}
+	letters := json[:0]
+	for _, c := range json {
+		switch {
+		case c >= utf8.RuneSelf:
+			return false
+		case 'A' <= c && c <= 'Z':
+			letters = append(letters, c+'a'-'A')
+		case 'a' <= c && c <= 'z' || '0' <= c && c <= '9':
+			letters = append(letters, c)
+		}
+	}
+	return slices.ContainsFunc(q.pieces, func(p piece) bool {
+		return slices.ContainsFunc(p, func(word []byte) bool { return !bytes.Contains(letters, word) })
+	})
 }
