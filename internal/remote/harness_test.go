@@ -16,6 +16,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -127,7 +128,10 @@ type replica struct {
 // serve starts a server, on a free port unless the flags name one.
 func (s *site) serve(flags ...string) *replica {
 	s.t.Helper()
-	args := append([]string{"serve", "--room", s.address, "--listen", "127.0.0.1:0", "--json", "--quiet", "--verbose"}, flags...)
+	args := append([]string{"serve", "--room", s.address, "--json", "--quiet", "--verbose"}, flags...)
+	if !slices.Contains(flags, "--listen") {
+		args = append(args, "--listen", "127.0.0.1:0")
+	}
 	r := &replica{cmd: testbin.Command(s.t, s.home, s.home, args...)}
 	r.cmd.Stderr = &r.log
 	out := must(r.cmd.StdoutPipe())(s.t)
