@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"dispatchroom/internal/mcptest"
 	"dispatchroom/room"
@@ -57,7 +58,10 @@ func (b *bench) spawn(cmd *exec.Cmd) *server {
 
 // agent starts `dispatch mcp` for a seat, and waits until it is seated.
 func (s *site) agent(seat string, flags ...string) *server {
-	a := s.b.spawn(s.command(append([]string{"mcp", "--seat", seat, "--autonomy", "run"}, flags...)...))
+	if !slices.Contains(flags, "--autonomy") {
+		flags = append(flags, "--autonomy", "run")
+	}
+	a := s.b.spawn(s.command(append([]string{"mcp", "--seat", seat}, flags...)...))
 	a.call("join", nil)
 	return a
 }
