@@ -4,25 +4,15 @@ import (
 	"context"
 	"encoding/json"
 
+	"dispatchroom/internal/ops"
 	"dispatchroom/room"
 )
 
-// An Actor is what the room's own tools ask of a seat. A [room.Caller] is one.
+// An Actor is a seat with a session, wherever its room is.
 type Actor interface {
-	Need(context.Context, room.NeedRequest) (*room.Receipt, error)
-	Claim(context.Context, room.ClaimRequest) (*room.Receipt, error)
-	Status(context.Context, room.StatusRequest) (*room.Receipt, error)
-	Done(context.Context, room.DoneRequest) (*room.Receipt, error)
-	Release(context.Context, room.ReleaseRequest) (*room.Receipt, error)
-	Pause(context.Context, room.PauseRequest) (*room.Receipt, error)
-	Post(context.Context, room.PostRequest) (*room.Receipt, error)
-	Rule(context.Context, room.RuleRequest) (*room.Receipt, error)
-
-	Read(context.Context, room.ReadRequest) (*room.News, error)
+	ops.Seat
+	// Pass is [room.Caller.Pass].
 	Pass(news *room.News, shown int) (rewind func())
-	Ledger(context.Context, room.LedgerRequest) (*room.Ledger, error)
-	Thread(context.Context, room.ThreadRequest) (*room.Thread, error)
-	Notices(context.Context) (room.Notices, error)
 }
 
 // seating is what the tools ask of a [room.Conn].
@@ -48,7 +38,7 @@ func (l localSeating) As(ctx context.Context, handle string) (Actor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return seat, nil
+	return ops.Local{Caller: seat}, nil
 }
 
 func (c *Connection) seats() seating {

@@ -74,7 +74,7 @@ type statusArgs struct {
 	Doing string   `arg:"doing,required" help:"One short line: your row of the status table."`
 	Need  room.Ref `arg:"need" help:"Omit if you hold just one."`
 	Text  string   `arg:"text" help:"What a successor would need to know."`
-	Note  string   `arg:"note" enum:"update,finding,question,blocker" help:"A question or blocker reaches the chair. A blocker lasts until your next status."`
+	Note  string   `arg:"note" enum:"update,finding,question,blocker" help:"A question or blocker waits for an answer. A blocker blocks the need until your next status."`
 	Held
 }
 
@@ -143,8 +143,8 @@ type ledgerArgs struct {
 }
 
 type ruleArgs struct {
-	Ruling string   `arg:"ruling,required" enum:"back_to_work,stand_down,redirect,invalidated,redirected,complete,approve,reject,dispute,refer,assign,release,extend" help:"What you decide."`
-	Need   room.Ref `arg:"need" help:"The need ruled on."`
+	Ruling string   `arg:"ruling,required" enum:"back_to_work,stand_down,redirect,invalidated,redirected,complete,approve,reject,dispute,refer,assign,release,extend,dismiss" help:"What you decide."`
+	Need   room.Ref `arg:"need" help:"The need ruled on, or the question to dismiss."`
 	Seat   string   `arg:"seat" help:"The paused seat, or the one to assign."`
 	Next   room.Ref `arg:"next" help:"The need that follows a redirect or redirected."`
 	Text   string   `arg:"text" help:"The reason or the new direction."`

@@ -3,9 +3,9 @@ package mcp
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 
+	"dispatchroom/internal/board/tasks"
 	"dispatchroom/internal/text"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
@@ -57,7 +57,7 @@ func (b boardTools) frame(call *Call, n room.Notices, body string) string {
 
 type boardChange interface {
 	Arguments
-	request() room.BoardRequest
+	request() tasks.Request
 }
 
 // changes makes a tool of one of the board's changes.
@@ -68,16 +68,13 @@ func changes[A boardChange](b boardTools, did string) func(context.Context, *Cal
 			return "", err
 		}
 		req := a.request()
-		res, err := seat.Board(ctx, req)
+		res, err := tasks.Change(ctx, seat, req)
 		if err != nil {
 			return "", err
 		}
-		claimed := req.Op == room.UpdateTask && req.Status != nil && *req.Status == "in_progress"
-		var task *room.Task
-		if res.Task != nil {
-			err = json.Unmarshal(res.Task, &task)
-		}
-		return b.frame(call, res.Notices, text.TaskChange(res, did, task, claimed)), err
+		claimed := req.Op == tasks.UpdateTask && req.Status != nil && *req.Status == "in_progress"
+		notices, _ := seat.Notices(ctx) // the change is made, whatever they are
+		return b.frame(call, notices, text.TaskChange(res, did, claimed)), nil
 	}
 }
 
@@ -86,14 +83,19 @@ func (b boardTools) list(ctx context.Context, call *Call, a listTasksArgs) (stri
 	if err != nil {
 		return "", err
 	}
-	notices, cards, err := seat.BoardView(ctx, a.ID, room.TaskFilter{Status: a.Status, Assignee: a.Assignee, Tag: a.Tag})
+	notices, err := seat.Check(ctx)
 	if err != nil {
 		return "", err
 	}
 	if a.ID != "" {
-		return b.frame(call, notices, text.Task(cards[0].N(), cards[0].Task(), a.Page)), nil
+		task, err := tasks.Get(ctx, seat.Room(), a.ID)
+		if err != nil {
+			return "", err
+		}
+		return b.frame(call, notices, text.Task(task, a.Page)), nil
 	}
-	return b.frame(call, notices, text.Tasks(cards, a.Page)), nil
+	all, err := tasks.List(ctx, seat.Room(), tasks.Filter{Status: a.Status, Assignee: a.Assignee, Tag: a.Tag})
+	return b.frame(call, notices, text.Tasks(all, a.Page)), err
 }
 
 type createTaskArgs struct {
@@ -105,9 +107,9 @@ type createTaskArgs struct {
 	Held
 }
 
-func (a createTaskArgs) request() room.BoardRequest {
-	return room.BoardRequest{Op: room.CreateTask, Reviewed: a.Reviewed,
-		TaskFields: room.TaskFields{Title: &a.Title, Description: &a.Description, Assignee: &a.Assignee, Tags: &a.Tags}}
+func (a createTaskArgs) request() tasks.Request {
+	return tasks.Request{Op: tasks.CreateTask, Reviewed: a.Reviewed,
+		Fields: tasks.Fields{Title: &a.Title, Description: &a.Description, Assignee: &a.Assignee, Tags: &a.Tags}}
 }
 
 type listTasksArgs struct {
@@ -128,8 +130,8 @@ type updateTaskArgs struct {
 	Held
 }
 
-func (a updateTaskArgs) request() room.BoardRequest {
-	req := room.BoardRequest{Op: room.UpdateTask, ID: a.ID, Reviewed: a.Reviewed, TaskFields: room.TaskFields{Status: a.Status, Assignee: a.Assignee, Title: a.Title}}
+func (a updateTaskArgs) request() tasks.Request {
+	req := tasks.Request{Op: tasks.UpdateTask, ID: a.ID, Reviewed: a.Reviewed, Fields: tasks.Fields{Status: a.Status, Assignee: a.Assignee, Title: a.Title}}
 	if a.Tags != nil {
 		req.Tags = &a.Tags
 	}
@@ -148,8 +150,8 @@ type addNoteArgs struct {
 	Held
 }
 
-func (a addNoteArgs) request() room.BoardRequest {
-	return room.BoardRequest{Op: room.AddNote, ID: a.TaskID, Text: a.Content, Type: cmp.Or(a.Type, "update"), Reviewed: a.Reviewed}
+func (a addNoteArgs) request() tasks.Request {
+	return tasks.Request{Op: tasks.AddNote, ID: a.TaskID, Text: a.Content, Type: cmp.Or(a.Type, "update"), Reviewed: a.Reviewed}
 }
 
 type artifactArg struct {
@@ -158,9 +160,9 @@ type artifactArg struct {
 	Label string `arg:"label,required,literal"`
 }
 
-func artifacts(given []artifactArg) (all []room.Artifact) {
+func artifacts(given []artifactArg) (all []tasks.Artifact) {
 	for _, a := range given {
-		all = append(all, room.Artifact{Type: a.Type, URL: a.URL, Label: a.Label})
+		all = append(all, tasks.Artifact{Type: a.Type, URL: a.URL, Label: a.Label})
 	}
 	return all
 }
@@ -172,8 +174,8 @@ type submitTaskArgs struct {
 	Held
 }
 
-func (a submitTaskArgs) request() room.BoardRequest {
-	return room.BoardRequest{Op: room.SubmitTask, ID: a.TaskID, Text: a.Summary, Artifacts: artifacts(a.Artifacts), Reviewed: a.Reviewed}
+func (a submitTaskArgs) request() tasks.Request {
+	return tasks.Request{Op: tasks.SubmitTask, ID: a.TaskID, Text: a.Summary, Artifacts: artifacts(a.Artifacts), Reviewed: a.Reviewed}
 }
 
 type addArtifactArgs struct {
@@ -182,8 +184,8 @@ type addArtifactArgs struct {
 	Held
 }
 
-func (a addArtifactArgs) request() room.BoardRequest {
-	return room.BoardRequest{Op: room.AddArtifacts, ID: a.TaskID, Artifacts: artifacts(a.Artifacts), Reviewed: a.Reviewed}
+func (a addArtifactArgs) request() tasks.Request {
+	return tasks.Request{Op: tasks.AddArtifacts, ID: a.TaskID, Artifacts: artifacts(a.Artifacts), Reviewed: a.Reviewed}
 }
 
 type bumpArgs struct {
@@ -191,6 +193,6 @@ type bumpArgs struct {
 	Held
 }
 
-func (a bumpArgs) request() room.BoardRequest {
-	return room.BoardRequest{Op: room.BumpTask, ID: a.TaskID, Reviewed: a.Reviewed}
+func (a bumpArgs) request() tasks.Request {
+	return tasks.Request{Op: tasks.BumpTask, ID: a.TaskID, Reviewed: a.Reviewed}
 }

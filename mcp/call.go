@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"dispatchroom/internal/ops"
 	"dispatchroom/internal/text"
 	"dispatchroom/mcp/args"
 	"dispatchroom/room"
@@ -56,7 +57,7 @@ func (t Tool) Run(ctx context.Context, conn *Connection, arguments json.RawMessa
 	// A paused seat is told so first in a refusal too. Without a seat there is nothing to tell.
 	var notices room.Notices
 	if seat, err := call.actor(ctx); err == nil {
-		notices, _ = seat.Notices(ctx)
+		notices, _ = ops.Notices.On(ctx, seat, ops.None{})
 	}
 	return Result{Text: call.View.Refusal(notices, err), Refused: true}
 }
@@ -123,8 +124,8 @@ type Call struct {
 // Seat returns the seat that the call acts as, for a tool that needs the room in its own process.
 func (c *Call) Seat(ctx context.Context) (*room.Caller, error) {
 	actor, err := c.actor(ctx)
-	seat, _ := actor.(*room.Caller) // a remote room runs such tools itself
-	return seat, err
+	seat, _ := actor.(ops.Local) // a remote room runs such tools itself
+	return seat.Caller, err
 }
 
 func (c *Call) actor(ctx context.Context) (Actor, error) {

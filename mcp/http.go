@@ -29,11 +29,23 @@ type HTTP struct {
 	running map[callID]*exchange
 }
 
+// A Guest is the host that makes one request, whose connection the room holds.
+type Guest interface {
+	// Handle returns the seat of its token.
+	Handle() string
+	// Resume returns its connection, whose seats read on from the pages that were sent to them or, with again, read those once more.
+	Resume(ctx context.Context, again bool) (*room.Conn, error)
+	// KeepPages stores the pages that a call has passed. Call sent, unless it is nil, once its answer has gone out.
+	KeepPages(ctx context.Context, call string) (sent func())
+	// Cancel notes that the host has given up a call, whichever server has it.
+	Cancel(ctx context.Context, call string) error
+}
+
 type callID struct{ seat, id string }
 
 // An exchange is one request that calls a tool.
 type exchange struct {
-	guest *room.Guest
+	guest Guest
 	id    string
 	ctx   context.Context
 	end   context.CancelCauseFunc
@@ -54,7 +66,7 @@ func NewHTTP(version string, offer Offer, log *slog.Logger) *HTTP {
 }
 
 // Serve answers a request whose credential, Host, Origin and size the caller has checked. body is its whole body.
-func (h *HTTP) Serve(w http.ResponseWriter, r *http.Request, guest *room.Guest, body []byte) {
+func (h *HTTP) Serve(w http.ResponseWriter, r *http.Request, guest Guest, body []byte) {
 	var message struct {
 		ID     json.RawMessage `json:"id"`
 		Method string          `json:"method"`
@@ -111,7 +123,7 @@ func (h *HTTP) track(x *exchange) (untrack func()) {
 	}
 }
 
-func (h *HTTP) cancel(ctx context.Context, guest *room.Guest, id string) {
+func (h *HTTP) cancel(ctx context.Context, guest Guest, id string) {
 	h.mu.Lock()
 	x := h.running[callID{guest.Handle(), id}]
 	h.mu.Unlock()
@@ -131,11 +143,8 @@ func runOverHTTP(ctx context.Context, tool Tool, arguments json.RawMessage) Resu
 	if !ok {
 		return Refuse(rules.Refuse(rules.Invalid, "That call is malformed.").Then("Send it as one JSON-RPC request."))
 	}
-	seats, err := x.guest.Conn(x.ctx)
-	if err == nil {
-		// An agent that joins has started afresh or lost its context, and may not know its last page.
-		err = x.guest.ResumePages(x.ctx, tool.Name == "join")
-	}
+	// An agent that joins has started afresh or lost its context, and may not know its last page.
+	seats, err := x.guest.Resume(x.ctx, tool.Name == "join")
 	var result Result
 	if err != nil {
 		result = Refuse(err)
@@ -146,7 +155,6 @@ func runOverHTTP(ctx context.Context, tool Tool, arguments json.RawMessage) Resu
 	case x.ctx.Err() != nil && result.Refused:
 		return Refuse(errCutShort)
 	case x.ctx.Err() == nil && err == nil:
-		x.guest.Finish(x.ctx)
 		x.sent = x.guest.KeepPages(x.ctx, x.id)
 	}
 	return result

@@ -6,9 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"dispatchroom/internal/ops"
 	"dispatchroom/internal/text"
 	"dispatchroom/mcp/stdio"
 	"dispatchroom/room"
+	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
 )
 
@@ -18,18 +20,18 @@ func roomTools() []Tool {
 	tools := []Tool{
 		NewTool("join", "Take a seat; call it first. With no arguments it restores your situation: orientation, held needs with your notes, pause, ready needs and the status table.", join),
 		NewTool("read_since", "Read the posts that concern you since you last read, then the status table.", readSince),
-		NewTool("need", "Post work for a seat to claim, or edit a need.", writes(Actor.Need, needArgs.request)),
+		NewTool("need", "Post work for a seat to claim, or edit a need.", writes(ops.Need, needArgs.request)),
 		NewTool("claim", "Take a need before you work on it. Exactly one seat wins it. Returns the whole assignment and any handover.", claim),
-		NewTool("status", "Report progress, a finding, a question or a blocker.", writes(Actor.Status, statusArgs.request)),
-		NewTool("done", "Finish a need that you hold. It is final, and records your git HEAD, which has only committed work.", writes(Actor.Done, doneArgs.request)),
-		NewTool("release", "Give back a need that you will not finish now.", writes(Actor.Release, releaseArgs.request)),
+		NewTool("status", "Report progress, a finding, a question or a blocker.", writes(ops.Status, statusArgs.request)),
+		NewTool("done", "Finish a need that you hold. It is final, and records your git HEAD, which has only committed work.", writes(ops.Done, doneArgs.request)),
+		NewTool("release", "Give back a need that you will not finish now.", writes(ops.Release, releaseArgs.request)),
 		NewTool("pause", "Call at once when your human stops you or overrules your direction. Your needs stay yours; only a chair ends the pause.",
-			writes(Actor.Pause, pauseArgs.request)),
-		NewTool("post", "Send a message to a seat, a role, a thread or all. Every seat can read it, so post no secrets.", writes(Actor.Post, postArgs.request)),
+			writes(ops.Pause, pauseArgs.request)),
+		NewTool("post", "Send a message to a seat, a role, a thread or all. Every seat can read it, so post no secrets.", writes(ops.Post, postArgs.request)),
 		look,
 		NewTool("rule", "Chairs only. End a pause: back_to_work, stand_down, redirect. Close a need: invalidated, redirected, complete. "+
-			"Judge work: approve, reject, dispute. Also refer a need elsewhere, assign it, release its claim, or extend an aging one.",
-			writes(Actor.Rule, ruleArgs.request)),
+			"Judge work: approve, reject, dispute. Also refer a need elsewhere, assign it, release its claim, extend an aging one, or dismiss a question.",
+			writes(ops.Rule, ruleArgs.request)),
 	}
 	for i := range tools {
 		tools[i].anywhere = true
@@ -38,13 +40,13 @@ func roomTools() []Tool {
 }
 
 // writes makes a tool of one of a seat's writes.
-func writes[A, R any](write func(Actor, context.Context, R) (*room.Receipt, error), request func(A) R) func(context.Context, *Call, A) (string, error) {
+func writes[A, R any](write ops.Op[R, *room.Receipt], request func(A) R) func(context.Context, *Call, A) (string, error) {
 	return func(ctx context.Context, call *Call, a A) (string, error) {
 		seat, err := call.actor(ctx)
 		if err != nil {
 			return "", err
 		}
-		receipt, err := write(seat, ctx, request(a))
+		receipt, err := write.On(ctx, seat, request(a))
 		if err != nil {
 			return "", err
 		}
@@ -87,7 +89,7 @@ func claim(ctx context.Context, call *Call, a claimArgs) (string, error) {
 		return "", err
 	}
 	receipt, err := orWait(ctx, a.Wait, func(ctx context.Context, wait room.Span) (*room.Receipt, error) {
-		return seat.Claim(ctx, room.ClaimRequest{Need: a.Need, Wait: wait, Files: a.Files, Reviewed: a.Reviewed})
+		return ops.Claim.On(ctx, seat, room.ClaimRequest{Need: a.Need, Wait: wait, Files: a.Files, Reviewed: a.Reviewed})
 	}, func(r *room.Receipt, err error) bool {
 		return room.CodeOf(err) == rules.Conflict || err == nil && r.Post == nil && r.Draft == nil
 	})
@@ -103,10 +105,10 @@ func readSince(ctx context.Context, call *Call, a readArgs) (string, error) {
 		return "", err
 	}
 	req := room.ReadRequest{Cursor: a.Cursor, All: a.All}
-	wakes := func(p *room.Post) bool { return a.All || rules.Volume(&p.Post) > rules.Quiet }
+	wakes := func(p *room.Post) bool { return a.All || rules.VolumeOf(&p.Post) > rules.Quiet }
 	news, err := orWait(ctx, a.Wait, func(ctx context.Context, wait room.Span) (*room.News, error) {
 		req.Wait = wait
-		return seat.Read(ctx, req)
+		return ops.Read.On(ctx, seat, req)
 	}, func(n *room.News, err error) bool {
 		return err == nil && !n.More && !slices.ContainsFunc(n.Posts, wakes)
 	})
@@ -122,18 +124,12 @@ func readSince(ctx context.Context, call *Call, a readArgs) (string, error) {
 	return page, nil
 }
 
-// A reader is a seat, or the room itself for a visitor.
-type reader interface {
-	Ledger(context.Context, room.LedgerRequest) (*room.Ledger, error)
-	Thread(context.Context, room.ThreadRequest) (*room.Thread, error)
-}
-
 func ledger(ctx context.Context, call *Call, a ledgerArgs) (string, error) {
-	var from reader
+	var from ops.Seat
 	from, err := call.actor(ctx)
 	view := call.View
 	if room.CodeOf(err) == rules.Unseated && call.conn.Visit != nil {
-		from, err, view.Remark = call.conn.Visit, nil, "You have no seat yet: call join to take part."
+		from, err, view.Remark = ops.Local{Caller: call.conn.Visit.As("", record.ViaMCP)}, nil, "You have no seat yet: call join to take part."
 	}
 	if err != nil {
 		return "", err
@@ -142,7 +138,7 @@ func ledger(ctx context.Context, call *Call, a ledgerArgs) (string, error) {
 		return thread(ctx, from, view, a.Need, a.Page)
 	}
 	req := room.LedgerRequest{Query: a.Query, State: a.State, Holder: a.Holder, Tag: a.Tag, Page: a.Page}
-	l, err := from.Ledger(ctx, req)
+	l, err := ops.Ledger.On(ctx, from, req)
 	if err != nil {
 		return "", err
 	}
@@ -150,14 +146,14 @@ func ledger(ctx context.Context, call *Call, a ledgerArgs) (string, error) {
 }
 
 // thread reads twice for a page of older posts, since the need's words come first and decide where it starts.
-func thread(ctx context.Context, from reader, view text.View, need room.Ref, page int) (string, error) {
+func thread(ctx context.Context, from ops.Seat, view text.View, need room.Ref, page int) (string, error) {
 	req := room.ThreadRequest{Need: need, Limit: text.ThreadPosts}
-	t, err := from.Thread(ctx, req)
+	t, err := ops.Thread.On(ctx, from, req)
 	if err != nil {
 		return "", err
 	}
 	if req.Skip = view.ThreadSkip(t, page); req.Skip > 0 {
-		if t, err = from.Thread(ctx, req); err != nil {
+		if t, err = ops.Thread.On(ctx, from, req); err != nil {
 			return "", err
 		}
 	}

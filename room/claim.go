@@ -1,10 +1,12 @@
 package room
 
 import (
+	"cmp"
 	"context"
-	"slices"
-	"time"
 
+	"dispatchroom/internal/engine"
+	"dispatchroom/internal/session"
+	"dispatchroom/internal/submit"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
 )
@@ -14,80 +16,101 @@ import (
 // ready, the receipt has no post.
 //
 // A claim without a need that directly follows another is taken for its retry.
-func (c *Caller) Claim(ctx context.Context, req ClaimRequest) (r *Receipt, err error) {
+func (c *Caller) Claim(ctx context.Context, req ClaimRequest) (*Receipt, error) {
 	files, err := c.paths(req.Files)
 	if err != nil {
 		return nil, err
 	}
-	var worthWaiting, explaining bool
-	var passed []Passed
-	compose := func(t *tx, me *Seat) (*record.Entry, error) {
-		n, err := t.choose(me, c.sessionID(), req.Need, files)
-		worthWaiting = err == nil && rules.PauseOf(me, t.Seat, t.head.Charter) == 0 && (n == nil || n.Live() && n.Holder != me.Handle)
-		if passed = nil; n == nil {
-			if err == nil && explaining {
-				passed = t.passedOver(me, files)
+	cl := &claiming{Caller: c, req: req, files: files}
+	var r *Receipt
+	var refusal error
+	tried := false
+	err = c.session().Engine().Await(ctx, capWait(req.Wait), func(last bool) (bool, error) {
+		// Look first, so that many waiting seats do not queue for the write lock at each post.
+		if tried && !last {
+			if wait, err := cl.mustWait(ctx); wait || engine.Transient(err) {
+				return false, err
 			}
-			return nil, err
 		}
-		return c.entry(record.Post{Verb: record.Claim, Re: n.ID, Args: record.Args{Files: files, Picked: req.Need == ""}}, record.Words{}), nil
-	}
-	notYet := func(err error, nothing bool) bool {
-		return worthWaiting && (CodeOf(err) == rules.Conflict || err == nil && nothing)
-	}
-	attempt := func() bool {
-		explaining = true // the looks of a wait are many, and show nobody anything
-		if r, err = c.followUp(ctx, req.Reviewed, c.stamped(compose)); err == nil && r.Post == nil {
-			r.Passed = passed
+		r, refusal = cl.try(ctx)
+		if engine.Transient(refusal) {
+			return false, refusal
 		}
-		explaining = false
-		return !notYet(err, r != nil && r.Post == nil && r.Draft == nil && len(r.Panics) == 0)
-	}
-	start := time.Now()
-	if attempt() || req.Wait <= 0 {
-		return r, err
-	}
-	// Look first, so that many waiting seats do not queue for the write lock at each post.
-	want := interest{work: true, takes: true, need: req.Need, files: files}
-	waitErr := c.await(ctx, capWait(req.Wait)-time.Since(start), want, func(last bool) (bool, error) {
-		var notices Notices
-		var e *record.Entry
-		lookErr := c.call(ctx, false, &notices, func(t *tx, me *Seat) (err error) {
-			if e, err = compose(t, me); e != nil {
-				_, err = t.check(e)
-			}
-			return err
-		})
-		return (last || !notYet(lookErr, e == nil && len(notices.Panics) == 0)) && attempt(), nil
+		tried = true
+		return !cl.waits(refusal, r != nil && r.Post == nil && r.Draft == nil && len(r.Panics) == 0), nil
 	})
-	if waitErr != nil {
-		return nil, waitErr
+	return result(r, cmp.Or(err, refusal))
+}
+
+// claiming is one call of [Caller.Claim].
+type claiming struct {
+	*Caller
+	req   ClaimRequest
+	files []string
+
+	mayCome bool // by the last look, what it asks for may yet be free
+}
+
+// waits reports whether the outcome of a try is one to wait out.
+func (cl *claiming) waits(err error, nothing bool) bool {
+	return cl.mayCome && (CodeOf(err) == rules.Conflict || err == nil && nothing)
+}
+
+func (cl *claiming) try(ctx context.Context) (*Receipt, error) {
+	post := record.Post{Verb: record.Claim, Args: cl.stamp()}
+	var passed []Passed
+	r, err := cl.followUp(ctx, func(t *engine.Tx, me *Seat) (submit.Call, error) {
+		call, err := cl.compose(t, me, post)
+		pick := call.Complete
+		call.Complete = func() (bool, error) {
+			found, err := pick()
+			if !found && err == nil {
+				passed = passedOver(t, me, cl.files)
+			}
+			return found, err
+		}
+		return call, err
+	})
+	if err == nil && r.Post == nil {
+		r.Passed = passed
 	}
 	return r, err
 }
 
-// choose returns the need that a claim is for, or nil if none is ready.
-func (t *tx) choose(me *Seat, session string, ref Ref, files []string) (*Need, error) {
-	if ref != "" {
-		return t.resolveNeed(ref)
-	}
-	if pause := rules.PauseOf(me, t.Seat, t.head.Charter); pause != 0 {
-		return nil, rules.RefusePaused(me, pause, t.head.Charter)
-	}
-	// A host that timed out may send the call again, and must not end up with a need that its agent never saw.
-	if len(me.Holds) > 0 {
-		last := t.lastPost(me)
-		if last != nil && last.Post.Args.Picked && slices.Equal(last.Post.Args.Files, files) && retriedBy(last, session) {
-			return t.Need(last.About()), nil
+func (cl *claiming) mustWait(ctx context.Context) (bool, error) {
+	var found, panics bool
+	err := cl.session().View(ctx, func(t *engine.Tx, me *Seat) error {
+		position := cl.session().Position(t)
+		panics = t.Charter().LastPanic > position && t.Count(session.Feed(t, me, position, rules.Loud), 1) > 0
+		call, err := cl.compose(t, me, record.Post{Verb: record.Claim})
+		if err == nil {
+			found, err = call.Complete()
 		}
-	}
-	for _, n := range t.claimable(me, files, 1) {
-		return n, nil
-	}
-	return nil, nil
+		if found {
+			_, err = t.Check(call.Entry)
+		}
+		return err
+	})
+	return cl.waits(err, !found && !panics), err
 }
 
-// retriedBy reports whether a session may take a claim for its own: it made it, or its human posted its draft.
-func retriedBy(claim *record.Entry, session string) bool {
-	return claim.Session == session || claim.Post.Args.Reviewed == rules.ReviewedByHuman
+// compose returns the call, whose Complete picks the need if none is named.
+func (cl *claiming) compose(t *engine.Tx, me *Seat, post record.Post) (submit.Call, error) {
+	post.Args.Files, post.Args.Picked = cl.files, cl.req.Need == ""
+	call, err := cl.report(t, cl.req.Need, post, record.Words{}, cl.req.Reviewed)
+	e, pause := call.Entry, t.PauseOf(me)
+	named := t.Need(e.About())
+	cl.mayCome = err == nil && pause == 0 && (named == nil || named.Live() && named.Holder != me.Handle)
+	if named == nil && err == nil && pause != 0 {
+		return call, rules.RefusePaused(me, pause, t.Charter())
+	}
+	call.Complete = func() (bool, error) {
+		if e.Post.Re == "" {
+			for _, n := range claimable(t, me, cl.files, 1) {
+				e.Post.Re = n.ID
+			}
+		}
+		return e.Post.Re != "", nil
+	}
+	return call, err
 }

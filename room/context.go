@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"dispatchroom/internal/engine"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
-	"dispatchroom/store"
 )
 
 // What a holder is shown beside a need, and how far back the room looks for it.
@@ -20,54 +20,48 @@ const (
 	passedShown   = 3
 )
 
+// assignment returns a need with all that its holder should know.
+func assignment(t *engine.Tx, n *Need) *Work {
+	w := work(t, n)
+	w.Heard, w.Nearby = heard(t, n), nearby(t, n)
+	return w
+}
+
 // heard returns, oldest first, the last rulings and messages of others on a
 // need's thread. Rulings are counted apart, so that talk cannot bury a new direction.
-func (t *tx) heard(n *Need) (posts []*Post) {
+func heard(t *engine.Tx, n *Need) (all []*Post) {
 	if !n.Discussed {
 		return nil
 	}
-	thread := store.Feed{Route: rules.ThreadRoute(n.N), After: n.N}
-	for _, seq := range t.db().Newest(thread.Route, heardListed, 1) {
-		thread.After = seq
-	}
-	hits := t.db().Routed([]store.Feed{thread}, n.Holder, rules.Normal, heardListed)
 	rulings, messages := heardRulings, heardMessages
-	for _, hit := range slices.Backward(hits[max(len(hits)-heardSearched, 0):]) {
-		p := t.post(hit.Seq)
-		if p == nil || p.Words.Text == "" || slices.Contains(n.Notes, p.Seq) {
+	for _, p := range posts(t, t.Discussion(n.N, n.Holder, heardListed, heardSearched)) {
+		if p.Post.Kind == record.Scratch || p.Words.Text == "" || slices.Contains(n.Notes, p.Seq) {
 			continue
 		}
 		left := &messages
-		switch p.Post.Verb {
-		case record.Rule:
+		if p.Post.Verb == record.Rule || p.Post.Verb == record.Deny {
 			left = &rulings
-		case record.Say, record.Ack, record.Refuse:
-			if p.Post.Kind == record.Whisper && p.Post.To != n.Holder {
-				continue
-			}
-		default:
-			continue
 		}
-		if *left--; *left >= 0 {
-			posts = append(posts, p)
+		if *left > 0 && (p.Post.Kind != record.Whisper || p.Post.To == n.Holder) {
+			all, *left = append(all, p), *left-1
 		}
 	}
-	slices.Reverse(posts)
-	return posts
+	slices.Reverse(all)
+	return all
 }
 
 // nearby returns the newest done needs that touched a need's files, other than
 // its prerequisites and what was done on the holder's own branch.
-func (t *tx) nearby(n *Need) (all []Before) {
+func nearby(t *engine.Tx, n *Need) (all []Before) {
 	if len(n.Paths()) == 0 || n.Commit == "" {
 		return nil
 	}
-	mine := rules.Touched([]int64{n.N}, t.Need, "")
-	for _, done := range t.needsIn(rules.LaneDone, rules.LaneClosed, 0, min(nearbyLooked, int(t.head.Tally.Done))) {
+	mine := rules.TerritoryOf([]rules.Reservation{n.Reservation()})
+	for _, done := range t.First(nearbyLooked, rules.Stage(rules.Done)) {
 		if done.Commit == "" || done.Branch != "" && done.Branch == n.Branch || slices.Contains(n.After, done.N) {
 			continue
 		}
-		if hit, path := mine.Overlap(done.Paths()); hit != nil {
+		if hit, path := mine.Overlap(done.Paths()); hit != 0 {
 			all = append(all, Before{Need: done, Path: path})
 		}
 	}
@@ -76,12 +70,12 @@ func (t *tx) nearby(n *Need) (all []Before) {
 }
 
 // passedOver returns the first ready needs, with why a claim did not take each.
-func (t *tx) passedOver(me *Seat, files []string) (all []Passed) {
-	ready := t.needsIn(rules.LaneReady, rules.LaneWaiting, 0, min(passedShown, int(t.head.Tally.Ready)))
+func passedOver(t *engine.Tx, me *Seat, files []string) (all []Passed) {
+	ready := t.First(passedShown, rules.StageReady)
 	if len(ready) == 0 {
 		return nil
 	}
-	territory := rules.Touched(t.Linked(rules.LinkFiles), t.Need, me.Handle)
+	territory := rules.OthersTerritory(t, me.Handle)
 	for _, n := range ready {
 		p := Passed{Need: n}
 		switch {
@@ -89,11 +83,11 @@ func (t *tx) passedOver(me *Seat, files []string) (all []Passed) {
 			p.Why = PassedAddressee
 		case !me.HasRole(n.For):
 			p.Why, p.MayChoose = PassedRole, me.ChoosesRoles()
-		case n.JustReleased(me.Handle, t.now):
+		case n.JustReleased(me.Handle, t.Now):
 			p.Why = PassedReleased
 		default:
-			p.Why = PassedFiles
-			p.Other, _ = territory.Overlap(slices.Concat(n.Files, files))
+			other, _ := territory.Overlap(slices.Concat(n.Files, files))
+			p.Why, p.Other = PassedFiles, t.Need(other)
 		}
 		all = append(all, p)
 	}

@@ -2,8 +2,10 @@ package room
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"dispatchroom/internal/engine"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
 	"dispatchroom/store"
@@ -26,22 +28,21 @@ func (r *Room) Log(ctx context.Context, req LogRequest) (posts []*Post, err erro
 	if req.Limit <= 0 || req.Limit > LogPage {
 		req.Limit = LogPage
 	}
-	err = r.await(ctx, time.Duration(req.Wait), func(bool) (bool, error) {
-		err := r.view(ctx, func(t *tx) error {
+	err = r.engine().Await(ctx, time.Duration(req.Wait), func(bool) (bool, error) {
+		err := r.engine().View(ctx, func(t *engine.Tx) error {
 			if req.After < 0 {
-				req.After = max(0, t.seq+req.After)
+				req.After = max(0, t.Seq+req.After)
 			}
-			var entries []*record.Entry
+			var rows []store.Entry
 			size := 0
-			t.raw.Entries(req.After, req.Limit, func(row store.Entry) bool {
-				e, err := record.Signed{Record: row.Record, Words: row.Words}.Decode()
-				if t.damaged(err); err == nil {
-					entries, size = append(entries, e), size+len(row.Words)
-				}
-				return err == nil && size < pageBytes
+			t.Entries(req.After, req.Limit, func(row store.Entry) bool {
+				rows, size = append(rows, row), size+len(row.Words)
+				return size < pageBytes
 			})
-			for _, e := range entries {
-				posts = append(posts, t.show(e))
+			struck := t.Struck(req.After, req.After+int64(len(rows)))
+			for _, row := range rows {
+				row.Struck = slices.Contains(struck, row.Seq)
+				posts = append(posts, show(t, t.Decode(row.Signed), row))
 			}
 			return nil
 		})
@@ -98,19 +99,12 @@ type Wire struct {
 // WireAfter returns a wire that starts after a post. It undoes the rows that were set since, and reads nothing earlier but what they replaced.
 func (r *Room) WireAfter(ctx context.Context, after int64) (*Wire, error) {
 	w := &Wire{Table: map[string]WireRow{}}
-	return result(w, r.view(ctx, func(t *tx) error {
-		replaced := map[string]int64{}
-		t.raw.RoutesSince(after, func(seat, routes string) {
-			if _, known := replaced[seat]; !known {
-				if before, sets := rules.RowBefore(routes); sets {
-					replaced[seat] = before
-				}
-			}
-		})
-		for _, seat := range decodeAll[Seat](t, t.raw.AllSeats()) {
-			if before, since := replaced[seat.Handle]; !since && seat.Row != 0 {
+	return result(w, r.engine().View(ctx, func(t *engine.Tx) error {
+		rows := t.RowsAt(after)
+		for _, seat := range t.AllSeats() {
+			if seat.Row != 0 && seat.Row <= after {
 				w.Table[seat.Handle] = WireRow{seat.Doing, seat.At}
-			} else if p := t.post(before); p != nil {
+			} else if p := post(t, rows[seat.Handle]); p != nil {
 				w.Next(p)
 			}
 		}

@@ -2,8 +2,11 @@ package room
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"dispatchroom/internal/engine"
+	"dispatchroom/internal/session"
 	"dispatchroom/room/rules"
 	"dispatchroom/store"
 )
@@ -19,94 +22,100 @@ const (
 // for its roles and on its threads, and for a chair also pauses, blockers,
 // receipts and digests. With Wait it blocks until there is such a post; scratch wakes nobody.
 func (c *Caller) Read(ctx context.Context, req ReadRequest) (*News, error) {
-	var news *News
-	err := c.await(ctx, capWait(req.Wait), interest{news: true, all: req.All}, func(last bool) (woken bool, err error) {
-		news = &News{}
-		err = c.call(ctx, false, &news.Notices, func(t *tx, me *Seat) error {
+	news := &News{}
+	err := c.session().Engine().Await(ctx, capWait(req.Wait), func(last bool) (woken bool, err error) {
+		err = c.session().View(ctx, func(t *engine.Tx, me *Seat) error {
+			*news = News{}
 			hits, err := c.nextPage(t, me, req, news)
-			for _, hit := range hits {
-				woken = woken || hit.Volume > rules.Quiet
-			}
-			if woken = woken || len(hits) > newsPage; woken || last {
-				t.fillPage(news, hits)
+			woken = len(hits) > newsPage || slices.ContainsFunc(hits, func(hit store.Hit) bool { return hit.Volume > rules.Quiet })
+			if err == nil && (woken || last) {
+				news.Notices = c.notices(t, me)
+				fillPage(t, news, hits)
 			}
 			return err
 		})
 		return woken, err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return news, nil
+	return result(news, err)
 }
 
 func capWait(wait Span) time.Duration { return min(time.Duration(wait), MaxWait) }
 
 // nextPage returns the posts from where a read starts, one more than a page if there are that many.
-func (c *Caller) nextPage(t *tx, me *Seat, req ReadRequest, news *News) (hits []store.Hit, err error) {
-	news.From = c.cursor(t).Read
+func (c *Caller) nextPage(t *engine.Tx, me *Seat, req ReadRequest, news *News) (hits []store.Hit, err error) {
+	news.Read = c.session().Position(t)
+	news.From = news.Read
 	if req.Cursor != "" {
-		if news.From, err = t.resolveCursor(req.Cursor); err != nil {
+		if news.From, err = t.ResolveCursor(string(req.Cursor)); err != nil {
 			return nil, err
 		}
 	}
-	switch {
-	case req.All:
-		for seq := news.From + 1; seq <= min(t.seq, news.From+newsPage+1); seq++ {
+	if req.All {
+		for seq := news.From + 1; seq <= min(t.Seq, news.From+newsPage+1); seq++ {
 			hits = append(hits, store.Hit{Seq: seq, Volume: rules.Normal})
 		}
 		return hits, nil
-	case req.Cursor != "":
-		return t.db().Routed(feeds(me.Audiences(), news.From, 0), me.Handle, rules.Quiet, newsPage+1), nil
 	}
-	return t.box.unread, nil
+	feed := session.Feed(t, me, news.From, rules.Quiet)
+	if req.Cursor != "" {
+		feed.Joined = 0
+	}
+	return t.Read(feed, newsPage+1), nil
 }
 
-func (t *tx) fillPage(news *News, hits []store.Hit) {
-	news.Through = t.seq
-	var seqs []int64
-	for _, hit := range hits[:min(len(hits), newsPage+1)] {
-		seqs = append(seqs, hit.Seq)
-	}
-	taken, size := 0, 0
-	for row := range t.rowsOf(seqs) {
-		if taken++; taken > newsPage || size > newsBytes {
+func fillPage(t *engine.Tx, news *News, hits []store.Hit) {
+	news.Through, news.Table = t.Seq, table(t)
+	size := 0
+	for i, row := range entriesAt(t, seqsOf(hits)) {
+		if i == newsPage || size > newsBytes {
 			news.Through, news.More = row.Seq-1, true
-			break
+			return
 		}
-		if post := t.show(t.decodeEntry(row)); !post.Struck {
-			w := &post.Words
+		if !row.Struck {
+			p := show(t, t.Decode(row.Signed), row)
+			w := &p.Words
 			size += len(w.Title) + len(w.Text) + len(w.Doing) + len(w.Shipped) + len(w.Detail)/16
-			news.Posts = append(news.Posts, post)
+			news.Posts = append(news.Posts, p)
 		}
 	}
-	news.Table = t.table()
 }
 
-func (t *tx) table() Table {
-	rows := decodeAll[Seat](t, t.db().TopSeats(tableRows))
-	return Table{Rows: rows, More: int(t.head.Tally.Seats) - len(rows)}
+func table(t *engine.Tx) Table {
+	rows := t.TopSeats(0, tableRows)
+	return Table{Rows: rows, More: int(t.Head.Tally.Seats) - len(rows)}
 }
+
+// Pass moves the cursor past the first posts of a page, those that a result
+// showed. A page that was read from further ahead than the cursor moves
+// nothing. rewind takes the page back, for a call that was cancelled after all.
+func (c *Caller) Pass(news *News, shown int) (rewind func()) {
+	me := c.session()
+	before := me.MoveCursor(func(at session.Cursor) session.Cursor { return at.Pass(news.From, news.Cursor(shown), shown) })
+	return func() {
+		me.MoveCursor(func(at session.Cursor) session.Cursor { return at.TakeBack(before) })
+	}
+}
+
+// Confirm saves the cursor now. A session's next call and its clean exit do so
+// by themselves; a caller without a session calls this after [Caller.Pass].
+func (c *Caller) Confirm(ctx context.Context) error { return c.session().Confirm(ctx) }
 
 // Inbox says whether the seat has a reason to wake, waiting up to wait for one. It moves no cursor.
 func (c *Caller) Inbox(ctx context.Context, wait time.Duration) (*Inbox, error) {
-	var in *Inbox
-	err := c.await(ctx, wait, interest{news: true, work: true}, func(bool) (bool, error) {
-		in = &Inbox{}
-		err := c.call(ctx, false, &in.Notices, func(t *tx, me *Seat) error {
-			in.Cursor, in.Last, in.Head = c.cursor(t).Read, me.Row, t.seq
-			for _, hit := range t.box.unread {
-				in.Newest = hit.Seq
+	in := &Inbox{}
+	err := c.session().Engine().Await(ctx, wait, func(bool) (bool, error) {
+		*in = Inbox{}
+		err := c.view(ctx, &in.Notices, func(t *engine.Tx, me *Seat) error {
+			in.Cursor, in.Last, in.Head = c.session().Position(t), me.Row, t.Seq
+			if in.Unread > 0 {
+				in.Newest = slices.Max(append(seqsOf(t.Read(session.Feed(t, me, in.Cursor, rules.Normal), MaxUnread)), 0))
 			}
-			for _, need := range t.claimable(me, nil, 1) {
+			for _, need := range claimable(t, me, nil, 1) {
 				in.Ready = need
 			}
 			return nil
 		})
 		return in.Due(), err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return in, nil
+	return result(in, err)
 }

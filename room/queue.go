@@ -5,42 +5,37 @@ import (
 	"slices"
 	"sync"
 
+	"dispatchroom/internal/engine"
 	"dispatchroom/room/rules"
 	"dispatchroom/store"
 )
 
 // claimable returns the first needs that a seat could claim, touching these
 // files too: those handed to it, those addressed to it, then the rest, each by priority and age.
-func (t *tx) claimable(me *Seat, files []string, want int) (found []*Need) {
-	territory := sync.OnceValue(func() rules.Territory { return rules.Touched(t.Linked(rules.LinkFiles), t.Need, me.Handle) })
+func claimable(t *engine.Tx, me *Seat, files []string, want int) (found []*Need) {
+	territory := sync.OnceValue(func() rules.Territory { return rules.OthersTerritory(t, me.Handle) })
 	isClear := func(paths []string) bool { return len(paths) == 0 || territory().Clear(paths) }
 	if !isClear(files) {
 		return nil
 	}
-	for _, number := range me.Handed {
-		if n := t.Need(number); n.State == rules.Claimed && len(found) < want {
+	for _, n := range t.Needs(me.Handed) {
+		if n.State == rules.Claimed && len(found) < want {
 			found = append(found, n)
 		}
 	}
-	queues := me.Queues()
-	ready := [...]int64{t.head.Tally.Direct, t.head.Tally.Ready - t.head.Tally.Direct}
-	for i, audiences := range [...][]string{queues[:1], queues[1:]} {
+	for _, addressee := range [...]string{me.Handle, ""} {
 		// Most often the first candidates will do, so look further only by steps.
-		for seen, limit := 0, want+1; ready[i] > 0 && len(found) < want; limit *= 8 {
-			queue := t.queue(audiences, limit)
-			candidates := queue[seen:]
-			if seen > 0 {
-				candidates = t.clearOf(territory(), candidates)
-			}
-			for _, number := range candidates {
-				n := t.Need(number)
-				if n != nil && rules.CheckClaim(n, me) == nil && !n.JustReleased(me.Handle, t.now) && isClear(n.Files) {
-					if found = append(found, n); len(found) == want {
-						break
-					}
+		for seen, limit := 0, want; t.Head.Tally.Ready > 0 && len(found) < want; limit *= 8 {
+			candidates := queue(t, addressee, me.AllRoles(), limit)
+			for _, c := range candidates[seen:] {
+				if len(found) == want || !isClear(c.Files) {
+					continue
+				}
+				if n := t.Need(c.N); n != nil && !n.JustReleased(me.Handle, t.Now) {
+					found = append(found, n)
 				}
 			}
-			if seen = len(queue); seen < limit {
+			if seen = len(candidates); seen < limit {
 				break
 			}
 		}
@@ -48,30 +43,14 @@ func (t *tx) claimable(me *Seat, files []string, want int) (found []*Need) {
 	return found
 }
 
-// clearOf returns those of some needs whose files are clear of a territory. The needs that wait
-// for busy files gather at the head of the queue, so it reads them together and decodes nothing else of them.
-func (t *tx) clearOf(territory rules.Territory, needs []int64) []int64 {
-	isClear := map[int64]bool{}
-	t.db().Needs(needs, func(n int64, doc []byte) {
-		if territory.Clear(member[[]string](t, doc, "files")) {
-			isClear[n] = true
-		}
-	})
-	return slices.DeleteFunc(needs, func(n int64) bool { return !isClear[n] })
-}
-
-// queue returns the first ready needs of some audiences, by priority and age.
-func (t *tx) queue(audiences []string, limit int) (needs []int64) {
-	var all []store.Queued
-	for _, audience := range audiences {
-		all = append(all, t.db().Queue(rules.ReadyLanes(audience), limit)...)
+// queue returns, by priority and age, the first ready needs with an addressee, or none, that are for anyone or for one of some roles.
+func queue(t *engine.Tx, addressee string, roles []string, limit int) []store.Candidate {
+	all := t.Ready(addressee, "", limit)
+	for _, role := range roles {
+		all = append(all, t.Ready(addressee, role, limit)...)
 	}
-	priority := len(rules.LaneReady)
-	slices.SortFunc(all, func(a, b store.Queued) int {
-		return cmp.Or(cmp.Compare(a.Lane[priority], b.Lane[priority]), cmp.Compare(a.N, b.N))
+	slices.SortFunc(all, func(a, b store.Candidate) int {
+		return cmp.Or(cmp.Compare(a.Priority, b.Priority), cmp.Compare(a.N, b.N))
 	})
-	for _, q := range all[:min(len(all), limit)] {
-		needs = append(needs, q.N)
-	}
-	return needs
+	return all[:min(len(all), limit)]
 }

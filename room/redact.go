@@ -1,9 +1,11 @@
 package room
 
 import (
-	"bytes"
 	"context"
 
+	"dispatchroom/internal/engine"
+	"dispatchroom/internal/search"
+	"dispatchroom/internal/submit"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
 )
@@ -21,31 +23,28 @@ type Redaction struct {
 // The files are rewritten after the commit. If that fails or is interrupted, calling it again finishes the job.
 func (c *Caller) Redact(ctx context.Context, ref Ref) (*Redaction, error) {
 	var done Redaction
-	_, err := c.govern(ctx, func(t *tx, _ *Seat, post func(*record.Entry) error) error {
-		seq, id, err := t.resolvePost(ref)
+	_, err := c.govern(ctx, func(g *governing) error {
+		seq, id, err := g.ResolvePost(string(ref))
 		if err != nil {
 			return err
 		}
-		e := c.entry(record.Post{Verb: record.Redact, Re: id}, record.Words{})
-		if earlier := t.db().Newest(rules.RedactRoute(seq), 0, 1); len(earlier) > 0 {
-			done = Redaction{Entry: seq, By: earlier[0], Repeat: true}
-			_, err = t.check(e)
+		post := record.Post{Verb: record.Redact, Re: id}
+		if earlier := g.Redaction(seq); earlier != 0 {
+			done = Redaction{Entry: seq, By: earlier, Repeat: true}
+			_, err = g.Check(c.session().Entry(post, record.Words{}))
 		} else {
-			err = post(e)
-			done = Redaction{Entry: seq, By: e.Seq}
+			done = Redaction{Entry: seq, By: g.Seq + 1}
+			err = g.post(post, "")
 		}
 		if err == nil {
-			t.erase(seq)
+			erase(g.Tx, seq)
 		}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	db, err := c.room.database(ctx, false)
-	if err == nil {
-		err = db.Scrub(ctx)
-	}
+	err = c.session().Engine().Scrub(ctx)
 	if err != nil {
 		return nil, rules.Refuse(rules.Unavailable, "#%d is redacted in every view, but its words may linger in the database's files: %v.", done.Entry, err).
 			Then("Run `dispatch redact %d` again to finish.", done.Entry)
@@ -54,17 +53,10 @@ func (c *Caller) Redact(ctx context.Context, ref Ref) (*Redaction, error) {
 }
 
 // erase takes an entry's words out of all that the rules do not derive.
-func (t *tx) erase(seq int64) {
-	e := t.entry(seq)
-	if e == nil || e.Redacted {
-		return
+func erase(t *engine.Tx, seq int64) {
+	if e := t.Decoded(seq); e != nil && !e.Redacted {
+		submit.Forget(t, e)
+		t.EraseWords(seq)
+		search.Forget(t, seq)
 	}
-	// A draft outlives its post if the dial was turned in between.
-	for _, doc := range t.raw.Asides(asideDraft, e.Seat+" ", 0) {
-		if bytes.Equal(t.gist(&decode[Draft](t, doc.Doc).Entry), t.gist(e)) {
-			t.raw.DropAside(asideDraft, doc.Name)
-		}
-	}
-	t.unindex(seq)
-	t.db().EraseWords(seq)
 }

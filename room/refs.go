@@ -5,72 +5,27 @@ import (
 	"strconv"
 	"strings"
 
-	"dispatchroom/room/record"
+	"dispatchroom/internal/engine"
 	"dispatchroom/room/rules"
-	"dispatchroom/room/worktree"
 )
 
 // N returns the Ref of a post's number.
 func N(seq int64) Ref { return Ref(strconv.FormatInt(seq, 10)) }
 
-func (ref Ref) parse() (seq int64, id string, err error) {
-	seq, id, ok := record.ParseRef(string(ref))
-	if !ok {
-		return 0, "", rules.Refuse(rules.Invalid, "%.60q names no post.", string(ref)).Then("Give its number, like 12 or #12, or its id.")
-	}
-	return seq, id, nil
-}
-
-// resolveNeed returns the need that ref names.
-func (t *tx) resolveNeed(ref Ref) (*Need, error) {
-	seq, id, err := ref.parse()
-	if err != nil {
-		return nil, err
-	}
-	if n := t.Need(seq); n != nil && (id == "" || id == n.ID) {
-		return n, nil
-	}
-	fact := t.Fact(seq)
-	if id != "" && (fact == nil || fact.ID != id) {
-		return nil, rules.Refuse(rules.NotFound, "There is no need with the id %s.", id).Then("Call ledger to list the needs.").OrRun("ledger")
-	}
-	return nil, rules.RefuseNoNeed(seq, fact)
-}
-
 // resolveNeeds returns the numbers of the needs that refs name.
-func (t *tx) resolveNeeds(refs []Ref) ([]int64, error) {
+func resolveNeeds(t *engine.Tx, refs []Ref) ([]int64, error) {
 	if err := rules.CheckCount("after", len(refs)); err != nil {
 		return nil, err
 	}
 	var numbers []int64
 	for _, ref := range refs {
-		n, err := t.resolveNeed(ref)
+		n, err := t.ResolveNeed(string(ref))
 		if err != nil {
 			return nil, err
 		}
 		numbers = append(numbers, n.N)
 	}
 	return numbers, nil
-}
-
-// resolvePost returns the seq and id of the post that ref names.
-func (t *tx) resolvePost(ref Ref) (seq int64, id string, err error) {
-	if seq, id, err = ref.parse(); err != nil {
-		return 0, "", err
-	}
-	if fact := t.Fact(seq); fact != nil && (id == "" || id == fact.ID) {
-		return seq, fact.ID, nil
-	}
-	return 0, "", rules.Refuse(rules.NotFound, "There is no post %.60q; the newest is #%d.", string(ref), t.seq).Then("Check the number.")
-}
-
-// resolveCursor is resolvePost that also takes 0, the start.
-func (t *tx) resolveCursor(ref Ref) (int64, error) {
-	if seq, id, err := ref.parse(); err != nil || id == "" && seq <= t.seq {
-		return seq, err
-	}
-	seq, _, err := t.resolvePost(ref)
-	return seq, err
 }
 
 // token returns a word from a fixed set as it is compared.
@@ -101,15 +56,7 @@ func tidy(list []string, clean func(string) string) []string {
 	return all
 }
 
-// paths returns files as the record keeps them. Only a command is typed in a
-// folder, and a caller on another machine has looked at its own files.
+// paths returns files as the record keeps them.
 func (c *Caller) paths(files []string) ([]string, error) {
-	origin := c.room.place.Origin
-	switch {
-	case c.guest != nil:
-		origin = worktree.Origin{}
-	case c.via != record.ViaCLI:
-		origin.Dir = ""
-	}
-	return origin.Paths(files)
+	return c.session().Client().Origin.Paths(files)
 }

@@ -84,7 +84,7 @@ type PostRequest struct {
 }
 
 // A RuleRequest is a chair's ruling, one of [Rulings]. A ruling on a pause
-// names the Seat, a Need that it holds, or All for the room's pause.
+// names the Seat, a Need that it holds, or All for the room's pause. For dismiss, Need is the question.
 type RuleRequest struct {
 	Ruling   string `json:"ruling"`
 	Need     Ref    `json:"need,omitzero"`
@@ -155,6 +155,7 @@ type InviteRequest struct {
 	Cadence  string   `json:"cadence,omitzero"`
 	Steward  string   `json:"steward,omitzero"` // the caller by default
 	Person   bool     `json:"person,omitzero"`
+	New      bool     `json:"new,omitzero"` // refuse a handle that has a seat, as a form with a new seat's defaults must
 }
 
 // A GrantRequest is a steward's consent: it changes what it names and leaves the rest.
@@ -164,6 +165,16 @@ type GrantRequest struct {
 	Autonomy string `json:"autonomy,omitzero"`
 	Cadence  string `json:"cadence,omitzero"`
 	Ends     Time   `json:"ends,omitzero"`
+
+	Roles   *[]string `json:"roles,omitzero"`
+	Chair   *bool     `json:"chair,omitzero"`
+	Steward string    `json:"steward,omitzero"`
+
+	// Version, if set, is that of the seat as a form showed it. The request is refused
+	// if the grant has changed since, and what it repeats of the grant is no choice.
+	Version int64 `json:"version,omitzero"`
+	// Return is a request to return that is approved once the grant is changed.
+	Return string `json:"return,omitzero"`
 }
 
 // An ExtendRequest moves the end date of one seat, or of All that the caller
@@ -175,11 +186,18 @@ type ExtendRequest struct {
 }
 
 // An ApproveRequest approves a seat's request to return or its draft. Request
-// is needed only where several wait. Deny discards it instead.
+// is needed only where several wait. Deny turns it down instead, and tells the seat the Reason.
 type ApproveRequest struct {
 	Handle  string `json:"handle"`
 	Request string `json:"request,omitzero"`
 	Deny    bool   `json:"deny,omitzero"`
+	Reason  string `json:"reason,omitzero"`
+}
+
+// A WithdrawRequest takes back a handle's open invitation and its unused approvals or, with Request, one approval.
+type WithdrawRequest struct {
+	Handle  string `json:"handle"`
+	Request string `json:"request,omitzero"`
 }
 
 // An OrientRequest sets the room's orientation or, with Section, that section's

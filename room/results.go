@@ -27,9 +27,11 @@ type (
 // A Post is an entry as views show it. A struck one has no words.
 type Post struct {
 	record.Entry
-	Struck bool    `json:"struck,omitzero"`
-	Title  string  `json:"title,omitzero"`  // of the need that it is about
-	Needs  []*Need `json:"needs,omitempty"` // the first of those that a host's notice lists
+	Struck  bool    `json:"struck,omitzero"`
+	Asks    bool    `json:"asks,omitzero"`    // it was posted as a question, a blocker or a message to a person
+	Answers int64   `json:"answers,omitzero"` // the one of those that it answered
+	Title   string  `json:"title,omitzero"`   // of the need that it is about
+	Needs   []*Need `json:"needs,omitempty"`  // the first of those that a host's notice lists
 	// State is where the need that it posts, or is about, stands now.
 	State rules.NeedState `json:"state,omitzero"`
 }
@@ -66,6 +68,7 @@ type Receipt struct {
 	Work     *Work    `json:"work,omitzero"`      // for a claim, all that is needed to start
 	Freed    []int64  `json:"freed,omitempty"`    // needs that no longer wait
 	Released []int64  `json:"released,omitempty"` // claims that were given up
+	Kept     []int64  `json:"kept,omitempty"`     // claims of a revoked seat that its pause keeps until a ruling
 	Holds    []int64  `json:"holds,omitempty"`    // what the caller holds now
 	Passed   []Passed `json:"passed,omitempty"`   // for a claim that took nothing, the first ready needs
 	Tally    Tally    `json:"tally"`
@@ -126,6 +129,7 @@ type Table struct {
 type News struct {
 	Notices         // Unread and Panics count Posts too
 	Posts   []*Post `json:"posts"`
+	Read    int64   `json:"read"`    // the reader's cursor
 	From    int64   `json:"from"`    // the cursor that the page starts after
 	Through int64   `json:"through"` // the cursor after all of Posts
 	More    bool    `json:"more,omitzero"`
@@ -226,6 +230,11 @@ type Waiting struct {
 	Returns   []Return `json:"returns,omitempty"`
 	Closing   []*Seat  `json:"closing,omitempty"`
 	Tally     Tally    `json:"tally"`
+	Asked     int64    `json:"asked,omitzero"` // how many questions and blockers wait in all
+
+	// These wait on agents, and can be withdrawn.
+	Invitations []OpenInvitation `json:"invitations,omitempty"`
+	Approvals   []Return         `json:"approvals,omitempty"`
 }
 
 // MaxWaiting bounds each list of needs in [Waiting].
@@ -237,7 +246,7 @@ type Pause struct {
 	Post *Post `json:"post"`
 }
 
-// A Report is a need and its holder's last word on it, if there is one.
+// A Report is a need and the blocker or the done that waits, if there is one.
 type Report struct {
 	Need *Need `json:"need"`
 	Post *Post `json:"post,omitzero"`
@@ -266,10 +275,28 @@ func (i *Inbox) Due() bool { return i.Pause == nil && (i.Unread > 0 || i.Ready !
 
 // An Invitation holds a pairing code, which is shown once and never stored.
 type Invitation struct {
-	Room    string        `json:"room"`
-	Code    string        `json:"code,omitzero"` // empty for a person
-	Expires Time          `json:"expires,omitzero"`
-	Grant   InviteRequest `json:"grant"` // with the defaults filled in
+	Room     string        `json:"room"`
+	Code     string        `json:"code,omitzero"` // empty for a person
+	Expires  Time          `json:"expires,omitzero"`
+	Grant    InviteRequest `json:"grant"`             // with the defaults filled in
+	Replaced bool          `json:"replaced,omitzero"` // an earlier code for the handle has stopped working
+	// Tightened says that the seat exists, and that what the invitation allows it less holds at once.
+	Tightened bool `json:"tightened,omitzero"`
+}
+
+// An OpenInvitation is one whose code has not been used.
+type OpenInvitation struct {
+	By       string        `json:"by"`
+	Expires  Time          `json:"expires"`  // of the code
+	Reserved Time          `json:"reserved"` // until then nobody takes a new handle without a code
+	Grant    InviteRequest `json:"grant"`
+}
+
+// Withdrawn says what [Caller.Withdraw] took back.
+type Withdrawn struct {
+	Handle     string   `json:"handle"`
+	Invitation bool     `json:"invitation,omitzero"`
+	Approvals  []string `json:"approvals,omitempty"`
 }
 
 // Info describes a room.
@@ -283,4 +310,5 @@ type Info struct {
 	Settings Settings `json:"settings"`
 	Paused   bool     `json:"paused,omitzero"`
 	Frozen   bool     `json:"frozen,omitzero"`
+	Copy     bool     `json:"copy,omitzero"` // it is of an earlier schema and cannot be migrated, so it is read from a temporary copy
 }

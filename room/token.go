@@ -3,27 +3,16 @@ package room
 import (
 	"cmp"
 	"context"
-	"crypto/subtle"
 	"errors"
-	"strings"
 	"time"
 
+	"dispatchroom/internal/engine"
+	"dispatchroom/internal/session"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
 	"dispatchroom/seats"
+	"dispatchroom/store"
 )
-
-// A bearer token reads dr_HANDLE_SECRET. A seat has at most one.
-const (
-	tokenPrefix = "dr_"
-	asideToken  = "token" // by handle: a keptToken
-)
-
-// A keptToken is all that the room keeps of a token.
-type keptToken struct {
-	Hash    string `json:"hash"`
-	Custody string `json:"custody,omitzero"` // the seat's, when the token was made
-}
 
 // A TokenRequest makes a seat's bearer token. Roles, Chair, For and Autonomy
 // describe the seat if it is new, and are refused if it is not.
@@ -47,7 +36,7 @@ type Token struct {
 }
 
 // ErrBadToken is the one answer to a token that is malformed, unknown or replaced.
-var ErrBadToken = rules.Refuse(rules.Unseated, "That token is not valid.").AskHuman("token NAME")
+var ErrBadToken = session.ErrBadToken
 
 // Token makes a seat's bearer token in place of any earlier one, and seats the
 // handle if it is new. Only the seat's steward and the owner may, and a person for themselves.
@@ -60,25 +49,25 @@ func (c *Caller) Token(ctx context.Context, req TokenRequest) (*Token, error) {
 		return nil, rules.Refuse(rules.Invalid, "The board's token is the shared one, which the server takes from VERS_AUTH_TOKEN or makes.").AskHuman("serve")
 	}
 	out := &Token{}
-	return result(out, c.call(ctx, true, &Notices{}, func(t *tx, me *Seat) error {
-		*out = Token{Room: c.room.Name(), Handle: req.Handle, Seated: t.Seat(req.Handle) == nil}
-		if err := t.seatForToken(me, req); err != nil {
+	return result(out, c.session().Write(ctx, func(t *engine.Tx, me *Seat) error {
+		*out = Token{Room: c.Room().Name(), Handle: req.Handle, Seated: t.Seat(req.Handle) == nil}
+		if err := seatForToken(t, me, req); err != nil {
 			return err
 		}
 		seat := t.Seat(req.Handle)
-		out.Ends, out.Replaced = seat.Ends, aside[keptToken](t, asideToken, seat.Handle) != nil
+		out.Ends, out.Replaced = seat.Ends, store.Tokens.Get(t, seat.Handle) != nil
 		if req.Void {
-			t.raw.DropAside(asideToken, seat.Handle)
+			store.Tokens.Delete(t, seat.Handle)
 			return nil
 		}
-		out.Token = tokenPrefix + seat.Handle + "_" + seats.NewSecret()
-		t.putAside(asideToken, seat.Handle, keptToken{seats.Hash(out.Token), seat.Custody}, 0)
+		out.Token = session.TokenPrefix + seat.Handle + "_" + seats.NewSecret()
+		store.Tokens.Put(t, store.Token{Handle: seat.Handle, Hash: seats.Hash(out.Token), Custody: seat.Custody})
 		return nil
 	}))
 }
 
 // seatForToken refuses a token that is not the caller's to give, and seats a new handle.
-func (t *tx) seatForToken(me *Seat, req TokenRequest) error {
+func seatForToken(t *engine.Tx, me *Seat, req TokenRequest) error {
 	seat := t.Seat(req.Handle)
 	switch {
 	case !me.Person():
@@ -86,13 +75,14 @@ func (t *tx) seatForToken(me *Seat, req TokenRequest) error {
 	case seat == nil && req.Void:
 		return rules.Refuse(rules.NotFound, "There is no seat %s in this room.", req.Handle).AskHuman("roster")
 	case seat == nil:
-		grant := InviteRequest{Handle: req.Handle, Chair: req.Chair, Custody: rules.CustodyUnattended, For: cmp.Or(req.For, Span(launchGrant))}
-		if err := t.checkInvitation(me, &grant); err != nil {
+		grant := InviteRequest{Handle: req.Handle, Chair: req.Chair, Custody: rules.CustodyUnattended, For: cmp.Or(req.For, Span(session.LaunchGrant))}
+		if err := checkInvitation(t, me, &grant); err != nil {
 			return err
 		}
-		return t.seat(record.Args{
+		store.Invitations.Delete(t, req.Handle)
+		return t.NewSeat(record.Args{
 			Handle: req.Handle, Way: rules.WayToken, Roles: req.Roles, Chair: req.Chair, Steward: grant.Steward,
-			Custody: grant.Custody, Ends: t.now.Add(time.Duration(grant.For)), Autonomy: req.Autonomy,
+			Custody: grant.Custody, Ends: t.Now.Add(time.Duration(grant.For)), Autonomy: req.Autonomy,
 		})
 	case seat.Handle != me.Handle && !me.Governs(seat):
 		return rules.CheckGoverns(me, seat)
@@ -105,53 +95,18 @@ func (t *tx) seatForToken(me *Seat, req TokenRequest) error {
 	case len(req.Roles) > 0 || req.Chair || req.For != 0 || req.Autonomy != "":
 		return rules.Refuse(rules.Invalid, "The seat %s exists, and a token does not change its grant.", seat.Handle).AskHuman("token %s", seat.Handle)
 	}
-	return rules.CheckAlive(seat, seat.Handle, t.now)
+	return rules.CheckAlive(seat, seat.Handle, t.Now)
 }
 
 // Authenticate returns the live seat whose bearer token this is. It reads the
 // room each time, so a revocation or a newer token holds at once in every process.
 func (r *Room) Authenticate(ctx context.Context, bearer string) (seat *Seat, err error) {
-	err = r.peek(ctx, func(t *tx) (err error) {
-		seat, err = t.tokenSeat(bearer)
+	err = r.engine().View(ctx, func(t *engine.Tx) (err error) {
+		seat, err = session.TokenSeat(t, bearer)
 		return err
 	})
 	if errors.Is(err, ErrNoRoom) {
 		err = ErrBadToken
 	}
 	return result(seat, err)
-}
-
-func (t *tx) tokenSeat(bearer string) (*Seat, error) {
-	rest, ours := strings.CutPrefix(bearer, tokenPrefix)
-	handle := rest[:max(0, strings.LastIndexByte(rest, '_'))]
-	if !ours || rules.CheckName("", handle) != nil {
-		return nil, ErrBadToken
-	}
-	kept := aside[keptToken](t, asideToken, handle)
-	if kept == nil || subtle.ConstantTimeCompare([]byte(kept.Hash), []byte(seats.Hash(bearer))) != 1 {
-		return nil, ErrBadToken
-	}
-	seat := t.Seat(handle)
-	if err := rules.CheckAlive(seat, handle, t.now); err != nil {
-		return nil, err
-	}
-	// A steward who tightens a seat's custody means its agent to stop coming back unasked.
-	if seat.Custody != kept.Custody && seat.Custody != rules.CustodyUnattended {
-		return nil, ErrBadToken
-	}
-	return seat, nil
-}
-
-// Prepare makes the room if there is none and proves that the sealing key opens
-// it, so that a server fails at its start and not at its first write. A frozen room passes.
-func (r *Room) Prepare(ctx context.Context) error {
-	unseal := func(t *tx) error {
-		_, err := t.sealer()
-		return err
-	}
-	err := r.view(ctx, unseal)
-	if errors.Is(err, ErrNoRoom) {
-		return r.write(ctx, true, unseal)
-	}
-	return err
 }

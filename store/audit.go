@@ -1,86 +1,108 @@
 package store
 
-// What a verify, a rebuild and a backup need: whole tables, read without their indexes' help.
+import (
+	"hash/maphash"
+	"math"
+	"strings"
 
-// Log is [Tx.Entries] for the log alone, whatever has become of the derived columns.
-func (tx *Tx) Log(after int64, limit int, fn func(Entry) bool) {
-	var e Entry
-	tx.each(`SELECT seq, sig, record, words FROM entries WHERE seq > $1 ORDER BY seq LIMIT $2`, []any{after, limit},
-		[]any{&e.Seq, &e.Sig, &e.Record, &e.Words}, func() bool { return fn(e) })
+	"dispatchroom/room/record"
+	"dispatchroom/room/rules"
+)
+
+// A Comparison holds the derived tables against a replay of the log. It keeps
+// the sum of each table's rows' hashes under a fresh seed, which takes no memory.
+type Comparison struct {
+	seed maphash.Seed
+	sums map[*derived]uint64
 }
 
-// EachNeed calls fn for every need, by number, until it returns false. fn must not use the transaction.
-func (tx *Tx) EachNeed(fn func(Need) bool) {
-	var n Need
-	tx.each(`SELECT n, lane, touched, stale, doc FROM needs ORDER BY n`, nil, []any{&n.N, &n.Lane, &n.Touched, &n.Stale, &n.Doc},
-		func() bool { return fn(n) })
+// NewComparison returns one that expects empty tables.
+func NewComparison() *Comparison {
+	return &Comparison{seed: maphash.MakeSeed(), sums: map[*derived]uint64{}}
 }
 
-// EachSeat is [Tx.EachNeed] for the seats.
-func (tx *Tx) EachSeat(fn func(handle string, rank int64, doc []byte) bool) {
-	var handle string
-	var rank int64
-	var doc []byte
-	tx.each(`SELECT handle, rank, doc FROM seats ORDER BY handle`, nil, []any{&handle, &rank, &doc}, func() bool { return fn(handle, rank, doc) })
+// Entry expects the rows that an entry adds for good.
+func (c *Comparison) Entry(e *record.Entry, change *rules.Change) {
+	c.expect(entryRelations(e, change)...)
 }
 
-// A Link is a row of the table links.
-type Link struct {
-	Name string
-	N    int64
-}
+// Need expects a need as the log leaves it.
+func (c *Comparison) Need(n *rules.Need) { c.expect(append(needRelations(n), needRow(n))...) }
 
-// EachLink calls fn for every link, in any order.
-func (tx *Tx) EachLink(fn func(Link)) {
-	var l Link
-	tx.each(`SELECT name, n FROM links`, nil, []any{&l.Name, &l.N}, func() bool {
-		fn(l)
-		return true
-	})
-}
+// Seat expects a seat as the log leaves it.
+func (c *Comparison) Seat(s *rules.Seat) { c.expect(seatRow(s)) }
 
-// A Route is a row of the table routes.
-type Route struct {
-	Route, Seat string
-	Hit
-}
+// Question expects a question that still waits.
+func (c *Comparison) Question(q rules.Question) { c.expect(questionRow(q)) }
 
-// EachRoute calls fn for every route, in any order.
-func (tx *Tx) EachRoute(fn func(Route)) {
-	var r Route
-	tx.each(`SELECT route, seq, seat, volume FROM routes`, nil, []any{&r.Route, &r.Seq, &r.Seat, &r.Volume}, func() bool {
-		fn(r)
-		return true
-	})
-}
-
-// ClearDerived empties the derived tables. [Tx.Rederive] must follow for every entry, in order.
-func (tx *Tx) ClearDerived() {
-	for _, table := range []string{"routes", "needs", "links", "seats"} {
-		tx.exec(`DELETE FROM ` + table)
+func (c *Comparison) expect(rows ...row) {
+	for _, r := range rows {
+		c.sums[r.table] += c.hash(r.values)
 	}
-	tx.ClearSearch()
-	tx.mirror.spoil()
 }
 
-// Rederive replaces an entry's derived columns, and files it under its routes.
-func (tx *Tx) Rederive(e Entry) {
-	tx.exec(`UPDATE entries SET seat = $2, volume = $3, routes = $4, thread = $5, tally = $6, hashes = $7 WHERE seq = $1`,
-		e.Seq, e.Seat, e.Volume, e.Routes, e.Thread, e.Tally, e.Hashes)
-	tx.indexRoutes(Indexed(e.Seq-1), Indexed(e.Seq))
+// hash treats alike what the databases return differently.
+func (c *Comparison) hash(values []any) (sum uint64) {
+	for _, value := range values {
+		var h uint64
+		switch v := value.(type) {
+		case string:
+			h = maphash.String(c.seed, storable(v))
+		case int64:
+			h = uint64(v)
+		case bool:
+			if v {
+				h = 1
+			}
+		default:
+			h = math.MaxUint64
+		}
+		sum = maphash.Comparable(c.seed, [2]uint64{sum, h})
+	}
+	return sum
+}
+
+// Differs returns the first table that is not as expected, or "".
+func (c *Comparison) Differs(tx *Tx, head rules.Head) string {
+	if tx.Head.Damage != nil || tx.Head.Tally != head.Tally || encode(tx.Head.Charter) != encode(head.Charter) {
+		return "room"
+	}
+	for _, table := range derivedTables {
+		values, dest := make([]any, len(table.columns)), make([]any, len(table.columns))
+		for i := range dest {
+			dest[i] = &values[i]
+		}
+		var sum uint64
+		tx.each(`SELECT `+strings.Join(table.columns, ", ")+` FROM `+table.name, nil, dest, func() bool {
+			sum += c.hash(values)
+			return true
+		})
+		if sum != c.sums[table] {
+			return table.name
+		}
+	}
+	return ""
+}
+
+// ClearDerived empties the derived tables. [Tx.Apply] and [Tx.Rederive] must follow for every entry, in order.
+func (tx *Tx) ClearDerived() {
+	for _, table := range derivedTables {
+		tx.exec(`DELETE FROM ` + table.name)
+	}
+	tx.exec(tx.backend.dialect().search.clear)
+	tx.Head.Indexed, tx.Head.Due = 0, 0
+	tx.savedHead.Tally.Seats = -1 // so that it is written, whatever was read
+}
+
+var rederive = `UPDATE entries SET ` + equalities(strings.Split(factColumns+", hashes", ", "), ", ") + ` WHERE seq = $10`
+
+// Rederive replaces the columns of an entry that follow from the log.
+func (tx *Tx) Rederive(e *Entry) {
+	tx.exec(rederive, append(e.values(), e.Hashes, e.Seq)...)
 	if e.Seq == tx.Head.Seq {
-		tx.Head.Hashes, tx.Head.Tally = e.Hashes, e.Tally
+		tx.Head.Hashes = e.Hashes
 	}
 }
 
 // EraseWords takes an entry's words out of the log. Copies linger in the database's files until [DB.Scrub].
-func (tx *Tx) EraseWords(seq int64) {
-	tx.exec(`UPDATE entries SET words = NULL WHERE seq = $1`, seq)
-	tx.mirror.spoil()
-}
-
-// Freeze marks the room as one that takes no more entries.
-func (tx *Tx) Freeze() {
-	tx.Head.Frozen = true
-	tx.exec(`UPDATE room SET frozen = TRUE`)
-}
+func (tx *Tx) EraseWords(seq int64) { tx.exec(`UPDATE entries SET words = NULL WHERE seq = $1`, seq) }

@@ -1,101 +1,177 @@
 package store
 
 import (
-	"cmp"
 	"slices"
-	"strconv"
+	"strings"
+
+	"dispatchroom/room/record"
+	"dispatchroom/room/rules"
 )
 
 // An Entry is a row of the log.
 type Entry struct {
-	Seq                int64
-	Record, Sig, Words []byte // Words is nil once redacted
+	Seq int64
+	record.Signed
+	Facts
+	Hashes []byte // of the Merkle subtrees that it completes, its own first
 
-	Seat   string
-	Volume int
-	Routes string // separated by spaces
-	Thread int64
-	Tally  []byte
-	Hashes []byte // the Merkle hashes that this entry completes, its own first
+	// A lookup by number also says what later entries did to it.
+	Struck bool
 }
 
-var putEntry = newPut("entries", "seq, seat, volume, routes, thread, tally, hashes, sig, record, words", 0, "")
-
-// Append adds entries, which must continue the log without a gap.
-func (tx *Tx) Append(entries []Entry) {
-	if len(entries) == 0 {
-		return
-	}
-	through := Indexed(entries[len(entries)-1].Seq)
-	if through > tx.Head.Seq {
-		tx.indexRoutes(Indexed(tx.Head.Seq), tx.Head.Seq)
-	}
-	for i := range entries {
-		e := &entries[i]
-		tx.put(putEntry, e.Seq, e.Seat, e.Volume, e.Routes, e.Thread, e.Tally, e.Hashes, e.Sig, e.Record, e.Words)
-		tx.Head.Seq, tx.Head.Hashes, tx.Head.Tally = e.Seq, e.Hashes, e.Tally
-		if e.Thread == e.Seq { // a need's own words, which its claim shows
-			tx.mirror.write(wordsKey(e.Seq), document{bytes: e.Words})
-		}
-		r := routed{Hit{e.Seq, e.Volume}, e.Seat, e.Routes}
-		if tx.mirror.append(r); e.Seq <= through {
-			tx.addRoutes(r)
-		}
-	}
+// Facts are the columns of an entry that follow from the rules.
+type Facts struct {
+	At          record.Time
+	Seat        string
+	Verb        record.Verb
+	Thread      int64
+	Panic, Asks bool
+	Answers     int64
+	PreviousRow int64
 }
 
-const entryColumns = `SELECT seq, seat, volume, routes, thread, tally, hashes, sig, record, words FROM entries `
+// FactsOf returns them for an entry and what it changes.
+func FactsOf(e *record.Entry, c *rules.Change) Facts {
+	return Facts{e.At, e.Seat, e.Post.Verb, c.Thread, e.Post.Panic, c.Asked != nil, c.Answers, c.PreviousRow}
+}
+
+const factColumns = "at, seat, verb, thread, panic, asks, answers, previous_row"
+
+func (f *Facts) values() []any {
+	return []any{int64(f.At), f.Seat, string(f.Verb), f.Thread, f.Panic, f.Asks, f.Answers, f.PreviousRow}
+}
+
+func (e *Entry) fields() []any {
+	return []any{(*int64)(&e.At), &e.Seat, (*string)(&e.Verb), &e.Thread, &e.Panic, &e.Asks, &e.Answers, &e.PreviousRow,
+		&e.Hashes, &e.Seq, &e.Sig, &e.Record, &e.Words}
+}
+
+const entryColumns = factColumns + ", hashes, seq, sig, record, words"
+
+var insertEntry = insertInto("entries", strings.Split(entryColumns, ", "))
+
+// Append adds an entry, which must continue the log without a gap.
+func (tx *Tx) Append(e *Entry) {
+	var words any
+	if e.Words != nil {
+		words = e.Words
+	}
+	tx.exec(insertEntry, append(e.values(), e.Hashes, e.Seq, e.Sig, e.Record, words)...)
+	tx.Head.Seq, tx.Head.Hashes = e.Seq, e.Hashes
+}
 
 // Entries calls fn for each entry after a seq, in order, until it returns false or
 // has had limit of them. fn may keep the entry, and must not use the transaction.
 func (tx *Tx) Entries(after int64, limit int, fn func(Entry) bool) {
 	var e Entry
-	tx.each(entryColumns+`WHERE seq > $1 ORDER BY seq LIMIT $2`, []any{after, limit},
-		[]any{&e.Seq, &e.Seat, &e.Volume, &e.Routes, &e.Thread, &e.Tally, &e.Hashes, &e.Sig, &e.Record, &e.Words},
-		func() bool { return fn(e) })
+	tx.each(`SELECT `+entryColumns+` FROM entries WHERE seq > $1 ORDER BY seq LIMIT $2`, []any{after, limit}, e.fields(), func() bool { return fn(e) })
 }
 
-// Entry returns the seat, thread, record and words of one entry.
-func (tx *Tx) Entry(seq int64) (e Entry, found bool) {
-	e.Seq = seq
-	found = tx.one(`SELECT seat, thread, record, words FROM entries WHERE seq = $1`, []any{seq}, &e.Seat, &e.Thread, &e.Record, &e.Words)
-	return e, found
-}
+// Log is [Tx.Entries] for the log alone, whatever has become of the other columns.
+func (tx *Tx) Log(after int64, limit int, fn func(Entry) bool) { tx.log("entries", after, limit, fn) }
 
-// EntriesAt returns, oldest first, some entries without their tally and hashes.
-func (tx *Tx) EntriesAt(seqs []int64) (all []Entry) {
-	if len(seqs) == 0 {
-		return nil
-	}
+func (tx *Tx) log(table string, after int64, limit int, fn func(Entry) bool) {
 	var e Entry
-	tx.each(`SELECT seq, seat, routes, thread, sig, record, words FROM NUMBERS CROSS JOIN entries WHERE seq = value`, []any{numbers(seqs)},
-		[]any{&e.Seq, &e.Seat, &e.Routes, &e.Thread, &e.Sig, &e.Record, &e.Words}, func() bool {
-			all = append(all, e)
-			return true
-		})
-	slices.SortFunc(all, func(a, b Entry) int { return cmp.Compare(a.Seq, b.Seq) })
+	tx.each(`SELECT seq, sig, record, words FROM `+table+` WHERE seq > $1 ORDER BY seq LIMIT $2`, []any{after, limit},
+		[]any{&e.Seq, &e.Sig, &e.Record, &e.Words}, func() bool { return fn(e) })
+}
+
+const selectEntries = `SELECT ` + entryColumns + `, EXISTS (SELECT 1 FROM strikes WHERE strikes.seq = entries.seq) FROM `
+
+func (tx *Tx) entries(from string, args ...any) (all []Entry) {
+	var e Entry
+	tx.each(selectEntries+from, args, append(e.fields(), &e.Struck), func() bool {
+		all = append(all, e)
+		return true
+	})
 	return all
 }
 
-// Threads returns the thread of each of some entries.
-func (tx *Tx) Threads(seqs []int64) (threads []int64) {
-	found := map[int64]int64{}
-	lookUp(tx, `SELECT coalesce(max(thread), 0) FROM entries WHERE seq = $1`, seqs, func(seq, thread int64) { found[seq] = thread })
-	for _, seq := range seqs {
-		threads = append(threads, found[seq])
+// Entry returns one entry, or nil.
+func (tx *Tx) Entry(seq int64) *Entry {
+	if seq <= 0 {
+		return nil
 	}
-	return threads
+	if found := tx.entries(`entries WHERE seq = $1`, seq); len(found) > 0 {
+		return &found[0]
+	}
+	return nil
 }
 
-// Words returns the words of an entry that exists, or nil.
-func (tx *Tx) Words(seq int64) []byte {
-	return tx.document(wordsKey(seq), `SELECT words, 0 FROM entries WHERE seq = $1`, seq).bytes
+// EntriesAt returns those of some entries that exist, in the order given.
+func (tx *Tx) EntriesAt(seqs []int64) []Entry {
+	if len(seqs) == 0 {
+		return nil
+	}
+	return tx.entries(`NUMBERS($1) CROSS JOIN entries WHERE seq = value ORDER BY key`, numbers(seqs))
 }
 
-func wordsKey(seq int64) string { return "=" + strconv.FormatInt(seq, 10) }
+// Words returns the words of some entries, by seq. A redacted one has none.
+func (tx *Tx) Words(seqs ...int64) map[int64]record.Words {
+	found := map[int64]record.Words{}
+	var seq int64
+	var doc []byte
+	read := func() bool {
+		found[seq] = *decode[record.Words](tx, doc)
+		return true
+	}
+	seqs = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(seqs))), func(seq int64) bool { return seq <= 0 })
+	if len(seqs) > 0 {
+		tx.each(`SELECT seq, words FROM NUMBERS($1) CROSS JOIN entries WHERE seq = value AND words IS NOT NULL`, []any{numbers(seqs)}, []any{&seq, &doc}, read)
+	}
+	return found
+}
+
+// Fact implements [rules.State].
+func (tx *Tx) Fact(seq int64) *rules.Fact {
+	row := tx.Entry(seq)
+	if row == nil {
+		return nil
+	}
+	e, err := record.Signed{Record: row.Record}.Decode()
+	if err != nil {
+		tx.Damaged(err)
+		return nil
+	}
+	waits := row.Asks && tx.one(`SELECT seq FROM questions WHERE seq = $1`, []any{seq}, new(int64))
+	return &rules.Fact{ID: e.ID, Seat: e.Seat, Verb: e.Post.Verb, Thread: row.Thread, Struck: row.Struck, Asked: row.Asks, Waits: waits}
+}
+
+// Struck returns those of the entries after one seq through another that were struck.
+func (tx *Tx) Struck(after, through int64) []int64 {
+	return column[int64](tx, `SELECT seq FROM strikes WHERE seq > $1 AND seq <= $2 ORDER BY seq`, after, through)
+}
+
+// Redaction returns the entry that first redacted another, or 0.
+func (tx *Tx) Redaction(seq int64) (by int64) {
+	tx.one(`SELECT by_entry FROM redactions WHERE seq = $1 ORDER BY by_entry LIMIT 1`, []any{seq}, &by)
+	return by
+}
+
+// Panics returns the newest panics, newest first.
+func (tx *Tx) Panics(limit int) []Entry {
+	return tx.entries(`entries WHERE panic ORDER BY seq DESC LIMIT $1`, limit)
+}
+
+// RowsAt returns, for each seat whose row of the status table was set after an entry, the post that had set it by then. Zero is none.
+func (tx *Tx) RowsAt(seq int64) map[string]int64 {
+	rows := map[string]int64{}
+	var seat string
+	var previous int64
+	tx.each(`SELECT seat, previous_row FROM entries WHERE seq > $1 AND previous_row > 0 AND previous_row <= $1`, []any{seq}, []any{&seat, &previous}, func() bool {
+		rows[seat] = previous
+		return true
+	})
+	return rows
+}
 
 // Hashes returns the Merkle hashes that an entry completed.
 func (tx *Tx) Hashes(seq int64) (hashes []byte) {
 	tx.one(`SELECT hashes FROM entries WHERE seq = $1`, []any{seq}, &hashes)
 	return hashes
+}
+
+// Acknowledgements returns a seat's acks that came after an entry.
+func (tx *Tx) Acknowledgements(by string, after int64) []Entry {
+	return tx.entries(`entries WHERE verb = 'fp:ack' AND seat = $1 AND seq > $2`, by, after)
 }

@@ -2,56 +2,89 @@ package store
 
 import (
 	"context"
+	"errors"
+	"os"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
-// LockTimeout is how long a write waits for its turn before it gives up with [ErrBusy].
+// LockTimeout is how long a write waits for its turn before it gives up with a [*BusyError].
 const LockTimeout = 10 * time.Second
 
 // A fileLock queues writers. The system hands such a lock on at once and
 // takes it from a process that dies, while SQLite's own busy handler polls and
 // starves some writers.
 type fileLock struct {
-	file *lockFile
-	turn chan struct{} // full while one of this process's writers has the file, or waits for it
+	path string
+	// turn is full while this process has the file or waits for it. The
+	// system's wait cannot be called off and occupies a thread, so there is one at a time.
+	turn chan struct{}
 }
 
-func newFileLock(path string) fileLock { return fileLock{newLockFile(path), make(chan struct{}, 1)} }
+func newFileLock(path string) fileLock { return fileLock{path, make(chan struct{}, 1)} }
+
+var errLockTimeout = errors.New("the wait for the write lock is over")
 
 func (l fileLock) take(ctx context.Context) (unlock func(), err error) {
-	// The usual write finds the lock free, and sets no timer.
-	deadline := time.Now().Add(LockTimeout)
-	within := func(wait func(context.Context) error) error {
-		ctx, cancel := context.WithDeadlineCause(ctx, deadline, ErrBusy)
-		defer cancel()
-		return wait(ctx)
-	}
+	ctx, cancel := context.WithTimeoutCause(ctx, LockTimeout, errLockTimeout)
+	defer cancel()
 	select {
 	case l.turn <- struct{}{}:
-	default:
-		if err := within(l.waitForTurn); err != nil {
-			return nil, err
-		}
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
 	}
-	got, err := l.file.try()
-	if !got && err == nil {
-		err = within(l.file.wait)
-	}
-	if err != nil {
+	file := flock.New(l.path)
+	unlock = func() {
+		_ = file.Unlock() // closing the file releases the lock in any case
 		<-l.turn
+	}
+	got, err := file.TryLock()
+	if err != nil {
+		unlock()
 		return nil, err
 	}
-	return func() {
-		l.file.unlock()
-		<-l.turn
-	}, nil
+	if got {
+		return unlock, nil
+	}
+
+	locked := make(chan error)
+	go func() {
+		err := file.Lock()
+		select {
+		case locked <- err:
+		case <-ctx.Done():
+			unlock()
+		}
+	}()
+	select {
+	case err := <-locked:
+		if err != nil {
+			unlock()
+			return nil, err
+		}
+		return unlock, nil
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 }
 
-func (l fileLock) waitForTurn(ctx context.Context) error {
-	select {
-	case l.turn <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
+// announceJob says what the holder of the write lock is doing, until end is called or the process dies.
+func (l fileLock) announceJob(job string) (end func(), err error) {
+	running := flock.New(l.path + ".running")
+	if err := os.WriteFile(l.path+".job", []byte(job), 0o600); err != nil {
+		return nil, err
 	}
+	return func() { _ = running.Unlock() }, running.Lock()
+}
+
+// job returns what the holder of the write lock has announced, or "".
+func (l fileLock) job() string {
+	running := flock.New(l.path+".running", flock.SetFlag(os.O_RDONLY))
+	if free, err := running.TryRLock(); free || err != nil {
+		_ = running.Unlock() // as in take
+		return ""
+	}
+	job, _ := os.ReadFile(l.path + ".job") // without it the job has no name
+	return string(job)
 }

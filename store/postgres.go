@@ -6,26 +6,44 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"net/url"
-	"slices"
+	"math/rand/v2"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// Each post changes its seat's rank, and an index by that would keep every earlier one until the next vacuum.
-var postgresTypes = strings.NewReplacer("ROWKEY", "BIGINT PRIMARY KEY", "BYTES", "BYTEA", "NAME", `TEXT COLLATE "C"`, "CLUSTERED", "", "SEATKEY", "handle")
+var postgresDialect = dialect{
+	types: strings.NewReplacer("ROWKEY", "BIGINT PRIMARY KEY", "BYTES", "BYTEA", "NAME", `TEXT COLLATE "C"`, "CLUSTERED", ""),
+	time:  `to_char(to_timestamp($1 / 1000.0) AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')`,
+	doc:   fmt.Sprintf(postgresJSON, "$1") + ` ->> '$2'`,
+	word:  fmt.Sprintf(postgresJSON, "convert_from($1, 'UTF8')") + ` ->> '$2'`,
+	json:  postgresJSON,
+	more: `
+		CREATE TABLE search (seq BIGINT PRIMARY KEY, keys TEXT[] COLLATE "C" NOT NULL);
+		CREATE INDEX search_keys ON search USING gin (keys) WITH (gin_pending_list_limit = 256);
 
-var postgresSchema = []string{
-	turnsSchema,
-	// A long list of the search index would take longer to decompress than to use.
-	`ALTER TABLE search ALTER lists SET STORAGE EXTERNAL`,
-	// With room in its page, a seat's row is replaced there, and leaves nothing dead in the indexes.
-	`ALTER TABLE seats SET (fillfactor = 20)`,
+		-- Statistics would keep samples of words after their redaction.
+		ALTER TABLE entries ALTER words SET STATISTICS 0;
+		ALTER TABLE needs ALTER doc SET STATISTICS 0;
+		ALTER TABLE need_tags ALTER tag SET STATISTICS 0;
+		ALTER TABLE seats ALTER doc SET STATISTICS 0;
+		ALTER TABLE drafts ALTER doc SET STATISTICS 0;
+		ALTER TABLE search ALTER keys SET STATISTICS 0;
+
+		-- With room in its page, a seat's row is replaced there, and leaves nothing dead in the indexes.
+		ALTER TABLE seats SET (fillfactor = 20);
+
+		-- Unused, like room.aged.
+		CREATE TABLE IF NOT EXISTS turns (n BIGINT PRIMARY KEY, id BIGINT NOT NULL, changed BYTEA);
+		DELETE FROM turns;
+		INSERT INTO turns VALUES (0, 0, NULL);`,
+	search: postgresSearch,
 }
+
+// postgresJSON reads a text as JSON. PostgreSQL refuses any that has a NUL character.
+const postgresJSON = `regexp_replace(%s, '(?<!\\)((?:\\\\)*)\\u0000', '\1\\ufffd', 'g')::json`
 
 // Postgres names a room on a PostgreSQL server. Each room has a schema of its
 // own, so rooms share no row, index or lock, and the queries are SQLite's.
@@ -35,26 +53,23 @@ type Postgres struct {
 	config *pgx.ConnConfig
 }
 
-// ParsePostgres reads a postgres:// URL. Its errors repeat no part of the URL.
+// ParsePostgres reads a postgres:// URL, which may name several hosts. Its errors repeat no part of the URL.
 func ParsePostgres(address string) (*Postgres, error) {
-	u, err := url.Parse(address)
-	if err != nil {
-		return nil, errors.New("it is malformed; write special characters of a password with percent signs")
-	}
-	if u.Scheme != "postgres" && u.Scheme != "postgresql" {
+	scheme, rest, _ := strings.Cut(address, "://")
+	if scheme = strings.ToLower(scheme); scheme != "postgres" && scheme != "postgresql" {
 		return nil, errors.New("only a postgres:// URL names a database")
 	}
-	if u.User == nil && strings.Contains(address, "@") {
+	if authority, _, _ := strings.Cut(strings.NewReplacer("?", "/", "#", "/").Replace(rest), "/"); strings.Count(rest, "@") > 0 && !strings.Contains(authority, "@") {
 		return nil, errors.New("it has an @ outside the user's name and password; write special characters with percent signs")
 	}
-	query := u.Query()
-	p := &Postgres{Room: cmp.Or(strings.ToLower(query.Get("room")), "main")}
-	query.Del("room")
-	u.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20")
-	if p.config, err = pgx.ParseConfig(u.String()); err != nil {
-		return nil, errors.New("its port or one of its parameters is not valid, or a file that it names cannot be read")
+	config, err := pgx.ParseConfig(scheme + "://" + rest)
+	if err != nil {
+		return nil, errors.New("it is malformed, its port or one of its parameters is not valid, or a file that it names cannot be read; " +
+			"write special characters of a password with percent signs")
 	}
-	p.config.ConnectTimeout = cmp.Or(p.config.ConnectTimeout, LockTimeout)
+	p := &Postgres{Room: cmp.Or(strings.ToLower(config.RuntimeParams["room"]), "main"), config: config}
+	delete(config.RuntimeParams, "room")
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, LockTimeout)
 	return p, nil
 }
 
@@ -68,59 +83,48 @@ func (p *Postgres) schemaName() string {
 	return name
 }
 
+// idleTimeout keeps agents that connect straight to the server from using up its connections between their calls.
+const idleTimeout = 2 * time.Second
+
 // Open opens the room. If there is none it returns [ErrNoRoom] or, with create, makes one that has no entries.
 func (p *Postgres) Open(ctx context.Context, create bool) (*DB, error) {
-	e := &postgresEngine{config: p.config, name: p.schemaName(), schema: pgx.Identifier{p.schemaName()}.Sanitize()}
-	c, err := e.connect(ctx)
+	b := &postgresBackend{config: p.config.Copy(), name: p.schemaName(), schema: pgx.Identifier{p.schemaName()}.Sanitize()}
+	b.idle.maxIdle = idleTimeout
+	b.config.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) { b.changed.notify() }
+	db := newDB(b, &b.changed)
+	db.newest = new(highWater)
+
+	var exists bool
+	look := func(tx *Tx) {
+		tx.one(`SELECT EXISTS (SELECT FROM pg_catalog.pg_namespace WHERE nspname = $1)`, []any{b.name}, &exists)
+	}
+	err := db.transact(ctx, ReadOnly, look, func(*Tx) error { return nil })
+	switch {
+	case err != nil || exists:
+	case !create:
+		err = ErrNoRoom
+	default:
+		err = db.transact(ctx, migrating, look, func(tx *Tx) error {
+			if !exists {
+				tx.script("CREATE SCHEMA " + b.schema + ";\n" + postgresDialect.schema())
+			}
+			return nil
+		})
+	}
 	if err != nil {
-		return nil, e.explain(err)
+		_ = db.Close() // the first error is the one to report
+		return nil, err
 	}
-	exists, err := e.exists(c)
-	if err == nil && !exists {
-		if err = ErrNoRoom; create {
-			err = e.make(c)
-		}
-	}
-	if err != nil {
-		_ = c.close() // the first error is the one to report
-		return nil, e.explain(err)
-	}
-	e.life, e.stop = context.WithCancel(context.Background())
-	db := newDB(e)
-	db.idle, db.mirror = append(db.idle, c), &mirror{}
 	return db, nil
 }
 
-type postgresEngine struct {
+type postgresBackend struct {
 	config       *pgx.ConnConfig
 	name, schema string // the latter quoted
 
-	life      context.Context
-	stop      context.CancelFunc
-	listening sync.Once
-	workers   sync.WaitGroup
-}
-
-func (e *postgresEngine) exists(c conn) (exists bool, err error) {
-	const query = `SELECT EXISTS (SELECT FROM pg_catalog.pg_namespace WHERE nspname = $1)`
-	err = c.each(query, []any{e.name}, []any{&exists}, func() bool { return false })
-	return exists, err
-}
-
-// make creates the room's schema, unless another process does so first.
-func (e *postgresEngine) make(c conn) error {
-	err := errors.Join(c.exec("BEGIN ISOLATION LEVEL READ COMMITTED"), c.exec(`SELECT pg_advisory_xact_lock(hashtext($1))`, e.name))
-	exists, existsErr := e.exists(c)
-	if err = errors.Join(err, existsErr); err != nil {
-		return err
-	}
-	if !exists {
-		ddl := "CREATE SCHEMA " + e.schema + ";\n" + postgresTypes.Replace(strings.Join(slices.Concat(schema, postgresSchema), ";\n"))
-		if _, err := c.(*postgresConn).Exec(context.Background(), ddl); err != nil {
-			return err
-		}
-	}
-	return c.commit(false)
+	idle     pool
+	listener listener
+	changed  signal
 }
 
 // sessionSettings make each query take its index from the first call, before
@@ -128,65 +132,103 @@ func (e *postgresEngine) make(c conn) error {
 const sessionSettings = `SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
 	SET jit = off; SET plan_cache_mode = force_generic_plan; SET lock_timeout = '10s'; SET search_path = `
 
-func (e *postgresEngine) connect(ctx context.Context) (conn, error) {
-	c, err := pgx.ConnectConfig(ctx, e.config)
+// The server's codes for its refusals.
+const (
+	readOnlyServer     = "25006"
+	noPrivilege        = "42501"
+	diskFull           = "53100"
+	tooManyConnections = "53300"
+	lockNotAvailable   = "55P03"
+)
+
+func postgresCode(err error) string {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return refusal.Code
+	}
+	return ""
+}
+
+func (b *postgresBackend) acquire(ctx context.Context) (conn, bool, error) {
+	if c := b.listener.lend(); c != nil {
+		return c, true, nil
+	}
+	if c := b.idle.take(); c != nil {
+		return c, true, nil
+	}
+	c, err := b.connect(ctx)
+	// Others give theirs back within moments.
+	for start := time.Now(); postgresCode(err) == tooManyConnections && time.Since(start) < LockTimeout && ctx.Err() == nil; {
+		time.Sleep(100*time.Millisecond + rand.N(200*time.Millisecond))
+		c, err = b.connect(ctx)
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	return c, false, nil
+}
+
+func (b *postgresBackend) connect(ctx context.Context) (*postgresConn, error) {
+	raw, err := pgx.ConnectConfig(ctx, b.config)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := c.Exec(ctx, sessionSettings+e.schema); err != nil {
-		return nil, errors.Join(err, c.Close(ctx))
+	c := &postgresConn{Conn: raw, backend: b, ctx: ctx, timeout: answerTimeout}
+	if err := c.script(sessionSettings + b.schema); err != nil {
+		return nil, errors.Join(err, c.close())
 	}
-	return &postgresConn{Conn: c, engine: e, texts: map[wording]string{}}, nil
+	return c, nil
 }
 
-const reconnectDelay = 250 * time.Millisecond
-
-// watch keeps a connection that listens from the first wait on, through restarts of the server.
-func (e *postgresEngine) watch(b *bell) {
-	e.listening.Do(func() {
-		e.workers.Go(func() {
-			for e.life.Err() == nil {
-				e.listen(b)
-				select {
-				case <-time.After(reconnectDelay):
-				case <-e.life.Done():
-				}
-			}
-		})
-	})
-}
-
-// listen rings for each announcement until its connection fails.
-func (e *postgresEngine) listen(b *bell) {
-	c, err := pgx.ConnectConfig(e.life, e.config)
-	if err != nil {
-		return
-	}
-	defer func() { _ = c.Close(context.Background()) }() // it has failed already
-	// The first ring is for whatever was posted while nobody listened.
-	for _, err = c.Exec(e.life, "LISTEN "+e.schema); err == nil; _, err = c.WaitForNotification(e.life) {
-		b.ring()
+func (b *postgresBackend) release(c conn, sound bool) {
+	if !b.takeBack(c.(*postgresConn), sound) {
+		b.idle.put(c, sound)
 	}
 }
 
-func (e *postgresEngine) close() error {
-	e.stop()
-	e.workers.Wait()
-	return nil
+func (b *postgresBackend) dialect() dialect { return postgresDialect }
+
+func (b *postgresBackend) close() error {
+	b.listener.close()
+	return b.idle.close()
 }
 
-func (e *postgresEngine) explain(err error) error {
-	const lockNotAvailable, diskFull = "55P03", "53100"
+var errSilent = errors.New("did not answer")
+
+func (b *postgresBackend) explain(err error) error {
 	refusal, refused := errors.AsType[*pgconn.PgError](err)
-	switch {
-	case errors.Is(err, ErrNoRoom):
-		return err
-	case refused && refusal.Code == lockNotAvailable:
-		return ErrBusy
-	case refused && refusal.Code == diskFull:
-		return fmt.Errorf("the disk of PostgreSQL at %s is full; free some space", e.config.Host)
-	case refused:
-		return fmt.Errorf("PostgreSQL at %s refused: %w", e.config.Host, refusal)
+	_, unreadable := errors.AsType[pgx.ScanArgError](err)
+	switch host := b.config.Host; {
+	case unreadable:
+		return fmt.Errorf("its tables are damaged (%w); run `dispatch verify`", err)
+	case !refused:
+		return fmt.Errorf("PostgreSQL at %s %w; check that it runs (%w)", host, errSilent, err)
+	case refusal.Code == lockNotAvailable:
+		return &BusyError{Job: b.job()}
+	case refusal.Code == diskFull:
+		return fmt.Errorf("the disk of PostgreSQL at %s is full; free some space", host)
+	case refusal.Code == tooManyConnections:
+		return fmt.Errorf("PostgreSQL at %s has no connection left; raise its max_connections, or have agents connect through `dispatch serve`", host)
+	case refusal.Code == readOnlyServer, refusal.Code == noPrivilege:
+		return fmt.Errorf("the room at %s %w (%w)", host, ErrReadOnly, refusal)
 	}
-	return fmt.Errorf("PostgreSQL at %s did not answer; check that it runs (%w)", e.config.Host, err)
+	return fmt.Errorf("PostgreSQL at %s refused: %w", b.config.Host, refusal)
+}
+
+// jobKey starts the application_name of a transaction that does a long job. The server keeps 63 bytes of that.
+func (b *postgresBackend) jobKey() string {
+	return fmt.Sprintf("dispatch %.4x: ", sha256.Sum256([]byte(b.name)))
+}
+
+// job returns what the holder of the write lock has announced, or "".
+func (b *postgresBackend) job() (job string) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	c, err := b.connect(ctx)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = c.close() }() // it only read
+	const query = `SELECT application_name FROM pg_stat_activity WHERE datname = current_database() AND starts_with(application_name, $1)`
+	_ = c.each(query, []any{b.jobKey()}, []any{&job}, func() bool { return false }) // without it the job has no name
+	return strings.TrimPrefix(job, b.jobKey())
 }

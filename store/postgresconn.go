@@ -4,98 +4,92 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
+)
+
+// How long the server gets to answer: a little longer than the wait for the lock, or as long as a statement over a whole table may take.
+const (
+	answerTimeout = LockTimeout + 3*time.Second
+	longTimeout   = 30 * time.Minute
 )
 
 // A postgresConn sends statements that return no rows along with the next
 // query or the commit, since the room stays locked through every round trip.
 type postgresConn struct {
 	*pgx.Conn
-	engine   *postgresEngine
-	pending  pgx.Batch
-	gathered []*gathering
-	texts    map[wording]string
+	backend *postgresBackend
+	pending pgx.Batch
+
+	// Of the transaction.
+	mode     Mode
+	ctx      context.Context // may interrupt the next round trip
+	timeout  time.Duration
+	timedOut bool
 }
 
-// A gathering is the rows of one put that wait until their table is next used.
-type gathering struct {
-	*put
-	rows [][]any
+const maxPending = 256
+
+// roundTrip bounds one exchange with the server.
+func (c *postgresConn) roundTrip(exchange func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(c.ctx, c.timeout)
+	defer cancel()
+	err := exchange(ctx)
+	c.timedOut = c.timedOut || err != nil && ctx.Err() != nil
+	if c.mode != ReadOnly {
+		c.ctx = uninterrupted // it has the lock now
+	}
+	return err
 }
 
-// A wording names a statement as the server gets it: a put for so many rows, a query, or with -1 a query for each of some numbers.
-type wording struct {
-	query string
-	rows  int
-}
-
-const (
-	maxPending  = 256
-	maxGathered = 16
-)
-
-func (c *postgresConn) flush() error { return c.send(context.Background()) }
-
-func (c *postgresConn) send(ctx context.Context) error {
+func (c *postgresConn) flush() error {
 	batch := c.pending
 	c.pending = pgx.Batch{}
-	return c.SendBatch(ctx, &batch).Close()
+	if batch.Len() == 0 {
+		return nil
+	}
+	return c.roundTrip(func(ctx context.Context) error { return c.SendBatch(ctx, &batch).Close() })
 }
 
-func (c *postgresConn) flushIfFull() error {
+// storable replaces what PostgreSQL refuses in a text.
+func storable(s string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+func (c *postgresConn) queue(query string, args []any) *pgx.QueuedQuery {
+	if strings.Contains(query, "NUMBERS") {
+		query = numbersTable.ReplaceAllString(query,
+			"(SELECT value::bigint, key FROM json_array_elements_text(${1}::text::json) WITH ORDINALITY AS list (value, key)) AS numbers")
+	}
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if s, ok := arg.(string); ok {
+			args[i] = storable(s)
+		}
+	}
+	return c.pending.Queue(query, args...)
+}
+
+func (c *postgresConn) exec(query string, args ...any) error {
+	c.queue(query, args)
 	if c.pending.Len() < maxPending {
 		return nil
 	}
 	return c.flush()
 }
 
-func (c *postgresConn) text(w wording, spell func() string) string {
-	if c.texts[w] == "" {
-		c.texts[w] = spell()
+func (c *postgresConn) script(statements string) error {
+	if err := c.flush(); err != nil {
+		return err
 	}
-	return c.texts[w]
-}
-
-// release queues the gatherings that are due.
-func (c *postgresConn) release(due func(*gathering) bool) {
-	c.gathered = slices.DeleteFunc(c.gathered, func(g *gathering) bool {
-		if !due(g) {
-			return false
-		}
-		c.pending.Queue(c.text(wording{g.one, len(g.rows)}, func() string { return g.statement(len(g.rows)) }), slices.Concat(g.rows...)...)
-		return true
+	return c.roundTrip(func(ctx context.Context) error {
+		_, err := c.Exec(ctx, statements)
+		return err
 	})
 }
 
-func (c *postgresConn) put(p *put, row []any) error {
-	// One statement cannot change a row twice, and two that change it must keep their order.
-	same := func(other []any) bool { return slices.Equal(other[:p.keys], row[:p.keys]) }
-	c.release(func(g *gathering) bool {
-		return len(g.rows) == maxGathered || p.keys > 0 && g.table == p.table && slices.ContainsFunc(g.rows, same)
-	})
-	i := slices.IndexFunc(c.gathered, func(g *gathering) bool { return g.put == p })
-	if i < 0 {
-		i, c.gathered = len(c.gathered), append(c.gathered, &gathering{put: p})
-	}
-	c.gathered[i].rows = append(c.gathered[i].rows, row)
-	return c.flushIfFull()
-}
-
-func (c *postgresConn) queue(query string, args []any) *pgx.QueuedQuery {
-	c.release(func(g *gathering) bool { return strings.Contains(query, " "+g.table) })
-	return c.pending.Queue(c.text(wording{query: query}, func() string { return postgresNumbers.Replace(query) }), args...)
-}
-
-var postgresNumbers = strings.NewReplacer("NUMBERS", `(SELECT value::bigint FROM json_array_elements_text($1::text::json)) numbers`)
-
-func (c *postgresConn) exec(query string, args ...any) error {
-	c.queue(query, args)
-	return c.flushIfFull()
-}
-
-// ask is each for a query whose rows are not needed before the next one's.
-func (c *postgresConn) ask(query string, args, dest []any, fn func() bool) {
+func (c *postgresConn) each(query string, args, dest []any, fn func() bool) error {
 	c.queue(query, args).Query(func(rows pgx.Rows) error {
 		for rows.Next() {
 			if err := rows.Scan(dest...); err != nil || !fn() {
@@ -104,52 +98,54 @@ func (c *postgresConn) ask(query string, args, dest []any, fn func() bool) {
 		}
 		return rows.Err()
 	})
-}
-
-func (c *postgresConn) each(query string, args, dest []any, fn func() bool) error {
-	c.ask(query, args, dest, fn)
 	return c.flush()
-}
-
-func (c *postgresConn) eachOf(query string, values []int64, dest any, fn func(int64)) error {
-	var value int64
-	all := c.text(wording{query, -1}, func() string { return `SELECT value, (` + strings.ReplaceAll(query, "$1", "value") + `) FROM NUMBERS` })
-	return c.each(all, []any{numbers(values)}, []any{&value, dest}, func() bool {
-		fn(value)
-		return true
-	})
 }
 
 // The room's row is its write lock. The server takes it from a writer that has stopped.
 const lockRoom = `SELECT set_config('synchronous_commit', $1, true), set_config('idle_in_transaction_session_timeout', '30s', true) FROM room FOR UPDATE`
 
-func (c *postgresConn) begin(_ context.Context, mode Mode) error {
+func (c *postgresConn) begin(ctx context.Context, mode Mode) error {
+	c.mode, c.ctx, c.timeout = mode, ctx, answerTimeout
 	if mode == ReadOnly {
 		return c.exec("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 	}
-	synced := "on"
-	if mode == Unsynced {
-		synced = "off"
-	}
 	c.pending.Queue("BEGIN ISOLATION LEVEL READ COMMITTED")
-	return c.exec(lockRoom, synced)
+	switch mode {
+	case migrating:
+		return c.exec(`SELECT pg_advisory_xact_lock(hashtext($1)), set_config('synchronous_commit', 'on', true)`, c.backend.name)
+	case Unsynced:
+		return c.exec(lockRoom, "off")
+	}
+	return c.exec(lockRoom, "on")
+}
+
+func (c *postgresConn) long(job string) error {
+	c.timeout = longTimeout
+	if c.mode == ReadOnly {
+		return nil
+	}
+	c.pending.Queue(`SELECT set_config('application_name', $1, true)`, c.backend.jobKey()+job)
+	return c.flush()
 }
 
 func (c *postgresConn) commit(announce bool) error {
-	c.release(func(*gathering) bool { return true })
-	if c.pending.Queue("COMMIT"); announce {
+	c.pending.Queue("COMMIT")
+	if announce {
 		// After the commit, because a transaction that notifies syncs under a lock that all rooms on the server share.
-		c.pending.Queue(`SELECT pg_notify($1, ''), set_config('synchronous_commit', 'off', true)`, c.engine.name)
+		c.pending.Queue(`SELECT pg_notify($1, ''), set_config('synchronous_commit', 'off', true)`, c.backend.name)
 	}
 	return c.flush()
 }
 
 func (c *postgresConn) rollback() error {
-	c.pending, c.gathered = pgx.Batch{}, nil
-	_, err := c.Exec(context.Background(), "ROLLBACK")
-	return err
+	c.pending, c.ctx, c.timeout = pgx.Batch{}, uninterrupted, answerTimeout
+	return c.script("ROLLBACK")
 }
 
-func (c *postgresConn) lost() bool { return c.IsClosed() }
+func (c *postgresConn) hungUp() bool { return c.IsClosed() && !c.timedOut }
 
-func (c *postgresConn) close() error { return c.Close(context.Background()) }
+func (c *postgresConn) close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	return c.Close(ctx)
+}

@@ -1,37 +1,55 @@
 package store
 
-import "strconv"
+import (
+	_ "embed"
+	"fmt"
+	"regexp"
+	"strings"
+)
 
-// schema makes an empty room. Each engine puts its own types for ROWKEY (an
-// integer primary key), BYTES, NAME (text that sorts by its bytes),
-// CLUSTERED (a table that is stored as its primary key) and SEATKEY (the order of live seats).
-//
-// Only the columns record, sig and words of entries are the log. The rest of
-// that table, the charter, and needs, seats, links and routes are derived from
-// it. The table aside holds what is no part of the record, such as sealed keys.
-var schema = []string{
-	`CREATE TABLE room (version INTEGER NOT NULL, frozen BOOLEAN NOT NULL, charter BYTES,
-		swept BIGINT NOT NULL, due BIGINT NOT NULL, aged BIGINT NOT NULL)`,
-	`INSERT INTO room VALUES (` + strconv.Itoa(SchemaVersion) + `, FALSE, NULL, 0, 0, 0)`,
+// SchemaVersion is the layout of the tables. Every transaction checks it.
+const SchemaVersion = 2
 
-	// The words come last, so that reading the other columns never loads a long text.
-	`CREATE TABLE entries (seq ROWKEY, seat NAME NOT NULL, volume INTEGER NOT NULL, routes NAME NOT NULL, thread BIGINT NOT NULL,
-		tally BYTES NOT NULL, hashes BYTES NOT NULL, sig BYTES NOT NULL, record BYTES NOT NULL, words BYTES)`,
-	`CREATE TABLE routes (route NAME, seq BIGINT, seat NAME NOT NULL, volume INTEGER NOT NULL, PRIMARY KEY (route, seq)) CLUSTERED`,
+//go:embed schema.sql
+var tables string
 
-	`CREATE TABLE needs (n ROWKEY, lane NAME NOT NULL, touched BIGINT NOT NULL, stale BIGINT NOT NULL, doc BYTES NOT NULL)`,
-	`CREATE INDEX needs_by_lane ON needs (lane, n)`,
-	`CREATE TABLE links (name NAME, n BIGINT, PRIMARY KEY (name, n)) CLUSTERED`,
+// views are the documented way to query a room. TIME(x) is a time as text,
+// DOC(x, name) a member of a doc, and WORD(x, name) a member of an entry's words.
+const views = `
+CREATE VIEW need_view AS SELECT
+	n.n, DOC(n.doc, id) AS id, DOC(n.doc, title) AS title, WORD(t.words, text) AS text,
+	DOC(n.doc, state) AS state, n.stage, n.priority, DOC(n.doc, author) AS author,
+	nullif(n.addressee, '') AS addressee, nullif(n.role, '') AS role, nullif(n.holder, '') AS holder,
+	DOC(n.doc, item) AS item, DOC(n.doc, branch) AS branch, DOC(n.doc, commit) AS commit_id,
+	DOC(n.doc, created) AS created, TIME(n.touched) AS touched, TIME(f.at) AS finished
+FROM needs n
+LEFT JOIN entries t ON t.seq = CAST(n.docJSON -> 'source' ->> 'text' AS BIGINT)
+LEFT JOIN entries f ON f.seq = n.finished;
 
-	`CREATE TABLE seats (handle NAME PRIMARY KEY, rank BIGINT NOT NULL, doc BYTES NOT NULL,
-		live BOOLEAN GENERATED ALWAYS AS (rank > 0) STORED) CLUSTERED`,
-	`CREATE INDEX live_seats ON seats (SEATKEY) WHERE live`,
+CREATE VIEW post_view AS SELECT
+	seq, TIME(at) AS at, seat, verb, nullif(thread, 0) AS need,
+	WORD(words, title) AS title, WORD(words, text) AS text, WORD(words, doing) AS doing, WORD(words, shipped) AS shipped
+FROM entries WHERE NOT EXISTS (SELECT 1 FROM strikes WHERE strikes.seq = entries.seq);
 
-	`CREATE TABLE search (id ROWKEY, lists BYTES NOT NULL)`,
-	`CREATE TABLE searched (blocks BIGINT NOT NULL)`,
-	`INSERT INTO searched VALUES (0)`,
+CREATE VIEW seat_view AS SELECT
+	handle, DOC(doc, way) AS way, DOC(doc, steward) AS steward, DOC(doc, custody) AS custody, DOC(doc, ends) AS ends,
+	DOC(doc, ended) AS ended, DOC(doc, doing) AS doing, DOC(doc, at) AS at
+FROM seats;
+`
 
-	`CREATE TABLE aside (kind NAME, name NAME, expires BIGINT NOT NULL, doc BYTES NOT NULL, PRIMARY KEY (kind, name))`,
-	// Every seat that there ever was keeps a key and a cursor, which a sweep must not have to pass.
-	`CREATE INDEX aside_by_expiry ON aside (expires) WHERE expires <> 0`,
+// A dialect is how one database spells the schema.
+type dialect struct {
+	types           *strings.Replacer
+	time, doc, word string // replacements for the views' functions, with $1 and $2
+	json            string // casts the doc before it
+	more            string // its search index, and what else it alone has
+	search          searchIndex
+}
+
+// schema returns the statements that make an empty room.
+func (d dialect) schema() string {
+	spelled := regexp.MustCompile(`TIME\(([\w.]+)\)`).ReplaceAllString(views, d.time)
+	spelled = regexp.MustCompile(`DOC\(([\w.]+), (\w+)\)`).ReplaceAllString(spelled, d.doc)
+	spelled = regexp.MustCompile(`WORD\(([\w.]+), (\w+)\)`).ReplaceAllString(spelled, d.word)
+	return d.types.Replace(tables) + d.more + strings.ReplaceAll(spelled, "n.docJSON", fmt.Sprintf(d.json, "n.doc"))
 }

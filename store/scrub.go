@@ -12,27 +12,35 @@ var ErrLingering = errors.New("another process is still reading an earlier state
 
 // Scrub rewrites the database's files without what was deleted from them. Writers wait meanwhile.
 func (db *DB) Scrub(ctx context.Context) error {
-	c, err := db.engine.connect(ctx)
+	c, _, err := db.backend.acquire(ctx)
 	if err == nil {
-		err = errors.Join(c.scrub(ctx), c.close())
+		err = c.scrub(ctx)
+		db.backend.release(c, err == nil)
 	}
 	if err == nil || errors.Is(err, ErrLingering) {
 		return err
 	}
-	return db.engine.explain(err)
+	return db.backend.explain(err)
 }
+
+const scrubJob = "a redaction"
 
 // scrub vacuums, since secure_delete would tax every write and still miss the
 // copies that moving rows between pages leaves behind. Then it empties the
 // write-ahead log, for which SQLite waits out readers up to its busy timeout.
 func (c *sqliteConn) scrub(ctx context.Context) (err error) {
-	if c.unlock, err = c.engine.lock.take(ctx); err != nil {
+	if c.unlock, err = c.backend.lock.take(ctx); err != nil {
 		return err
 	}
 	defer c.release()
-	if err := c.exec("VACUUM"); err != nil {
+	if err := c.long(scrubJob); err != nil {
 		return err
 	}
+	// Merging the search index drops the keys of what was deleted from it.
+	if err := c.script(`PRAGMA synchronous = FULL; INSERT INTO search (search) VALUES ('optimize'); VACUUM`); err != nil {
+		return err
+	}
+	c.unsynced = false
 	var busy, frames, copied int
 	err = c.each("PRAGMA wal_checkpoint(TRUNCATE)", nil, []any{&busy, &frames, &copied}, func() bool { return false })
 	if err == nil && busy != 0 {
@@ -43,7 +51,9 @@ func (c *sqliteConn) scrub(ctx context.Context) (err error) {
 
 // scrub rewrites the tables that hold words. The server's own log is its keeper's to expire.
 func (c *postgresConn) scrub(ctx context.Context) error {
-	_, err := c.Exec(ctx, "VACUUM (FULL) entries, needs, links, seats, search, aside, turns")
+	ctx, cancel := context.WithTimeout(ctx, longTimeout)
+	defer cancel()
+	_, err := c.Exec(ctx, "VACUUM (FULL) entries, needs, need_tags, seats, search, drafts, requests")
 	return err
 }
 
@@ -53,7 +63,7 @@ func (tx *Tx) Damage(all bool) string {
 	if _, ours := tx.conn.(*sqliteConn); !ours {
 		return "" // a server guards its own files
 	}
-	tables := []string{"needs", "seats", "aside"}
+	tables := []string{"needs", "seats", "questions", "keys", "drafts"}
 	if all {
 		tables = []string{"1"} // as a number, the most findings to list
 	}

@@ -1,71 +1,62 @@
 package store
 
-import (
-	"dispatchroom/store/postings"
-)
+import "strings"
 
-// The search index is derived, and runs behind the log: the table searched says how many blocks it holds.
+// The search index is derived, and runs behind the log: [Head.Indexed] says how far it has come.
 
-// Searched returns the seq through which the search index is filled.
-func (tx *Tx) Searched() int64 { return tx.Index().Blocks * postings.BlockSize }
-
-// Index returns the search index. Add to it with [Tx.AddBlock].
-func (tx *Tx) Index() *postings.Index {
-	if tx.index == nil {
-		tx.index = &postings.Index{Table: searchTable{tx}, Far: tx.mirror != nil}
-		tx.one(`SELECT blocks FROM searched`, nil, &tx.index.Blocks)
+// Index files an entry under some keys. No key has a space or ASCII punctuation.
+func (tx *Tx) Index(seq int64, keys []string) {
+	if len(keys) > 0 {
+		tx.exec(tx.backend.dialect().search.add, seq, strings.Join(keys, " "))
 	}
-	return tx.index
 }
 
-// AddBlock adds the next block of entries to the search index.
-func (tx *Tx) AddBlock(pages []postings.Page) {
-	tx.Index().Append(pages)
-	tx.exec(`UPDATE searched SET blocks = $1`, tx.index.Blocks)
+// Unindex takes an entry out of the search index. Its keys linger until [DB.Scrub].
+func (tx *Tx) Unindex(seq int64) { tx.exec(tx.backend.dialect().search.remove, seq) }
+
+// Search returns, newest first, up to limit of the indexed entries before a seq that have all of some keys.
+func (tx *Tx) Search(keys []string, before int64, limit int) []int64 {
+	return tx.backend.dialect().search.find(tx, keys, before, limit)
 }
 
-// ClearSearch empties the search index, which then fills again.
-func (tx *Tx) ClearSearch() {
-	tx.exec(`DELETE FROM search`)
-	tx.exec(`UPDATE searched SET blocks = 0`)
-	tx.index = nil
+// searchIndex is how one database keeps the index.
+type searchIndex struct {
+	add, remove, clear string
+	find               func(tx *Tx, keys []string, before int64, limit int) []int64
 }
 
-// searchTable implements [postings.Table].
-type searchTable struct{ *Tx }
-
-func (t searchTable) Pages(lo, hi int64, limit int) (pages []postings.Page) {
-	var p postings.Page
-	t.each(`SELECT id, lists FROM search WHERE id >= $1 AND id <= $2 ORDER BY id LIMIT $3`, []any{lo, hi, limit}, []any{&p.ID, &p.Lists}, func() bool {
-		pages = append(pages, p)
-		return true
-	})
-	return pages
+var sqliteSearch = searchIndex{
+	add:    `INSERT INTO search (rowid, keys) VALUES ($1, $2)`,
+	remove: `DELETE FROM search WHERE rowid = $1`,
+	clear:  `INSERT INTO search (search) VALUES ('delete-all')`,
+	find: func(tx *Tx, keys []string, before int64, limit int) []int64 {
+		return column[int64](tx, `SELECT rowid FROM search WHERE search MATCH $1 AND rowid < $2 ORDER BY rowid DESC LIMIT $3`,
+			`"`+strings.Join(keys, `" "`)+`"`, before, limit)
+	},
 }
 
-func (t searchTable) Seek(ids []int64, fn func(id int64, lists []byte)) {
-	lookUp(t.Tx, `SELECT lists FROM search WHERE id >= $1 AND id <= $1 | 4294967295 ORDER BY id LIMIT 1`, ids,
-		func(id int64, lists borrowed) { fn(id, lists) })
+// recentEntries is how many PostgreSQL reads in order before it asks GIN,
+// which returns every match and so is slow for just the common words that the newest entries have.
+const recentEntries = 2048
+
+var postgresSearch = searchIndex{
+	add:    `INSERT INTO search (seq, keys) VALUES ($1, string_to_array($2, ' '))`,
+	remove: `DELETE FROM search WHERE seq = $1`,
+	clear:  `DELETE FROM search`,
+	find: func(tx *Tx, keys []string, before int64, limit int) []int64 {
+		all, from := strings.Join(keys, " "), min(before, tx.Head.Indexed+1)-recentEntries
+		found := column[int64](tx, `SELECT seq FROM search WHERE seq >= $2 AND seq < $3 AND (keys @> string_to_array($1, ' ')) IS TRUE
+			ORDER BY seq DESC LIMIT $4`, all, from, before, limit)
+		if len(found) == limit || from <= 1 {
+			return found
+		}
+		return append(found, column[int64](tx, `SELECT seq FROM search WHERE keys @> string_to_array($1, ' ') AND seq + 0 < $2
+			ORDER BY seq + 0 DESC LIMIT $3`, all, from, limit-len(found))...)
+	},
 }
 
-var putPage = newPut("search", "id, lists", 0, "")
-
-func (t searchTable) Put(p postings.Page) { t.put(putPage, p.ID, p.Lists) }
-
-func (t searchTable) Drop(lo, hi int64) {
-	t.exec(`DELETE FROM search WHERE id >= $1 AND id <= $2`, lo, hi)
-}
-
-// Worded counts the entries in a stretch of the log that still have their words.
-func (tx *Tx) Worded(after, through int64) (n int) {
-	tx.one(`SELECT count(*) FROM entries WHERE seq > $1 AND seq <= $2 AND words IS NOT NULL`, []any{after, through}, &n)
-	return n
-}
-
-// Texts calls fn with the seq, seat, thread, record and words of each entry in a stretch
-// of the log that has words, the newest first, until it returns false. fn must not use the transaction.
-func (tx *Tx) Texts(after, through int64, fn func(Entry) bool) {
-	var e Entry
-	tx.each(`SELECT seq, seat, thread, record, words FROM entries WHERE seq > $1 AND seq <= $2 AND words IS NOT NULL ORDER BY seq DESC`,
-		[]any{after, through}, []any{&e.Seq, &e.Seat, &e.Thread, &e.Record, &e.Words}, func() bool { return fn(e) })
+// Redactions counts them. It tells whether words that were read earlier may have been erased since.
+func (tx *Tx) Redactions() (count int64) {
+	tx.one(`SELECT count(*) FROM redactions`, nil, &count)
+	return count
 }

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"modernc.org/sqlite"
-	lib "modernc.org/sqlite/lib"
+	codes "modernc.org/sqlite/lib"
 )
 
 // The files in a room's folder, beside SQLite's own.
@@ -23,18 +25,28 @@ const (
 	markerName = "made"
 )
 
-var sqliteTypes = strings.NewReplacer("ROWKEY", "INTEGER PRIMARY KEY", "BYTES", "BLOB", "NAME", "TEXT", "CLUSTERED", "WITHOUT ROWID", "SEATKEY", "rank")
-
-type sqliteEngine struct {
-	dir  string
-	lock fileLock
-	wake wakeFile
-}
-
 // ExistsIn reports whether a folder holds a room.
 func ExistsIn(dir string) bool {
 	_, err := os.Stat(filepath.Join(dir, markerName))
 	return err == nil
+}
+
+var sqliteDialect = dialect{
+	types:  strings.NewReplacer("ROWKEY", "INTEGER PRIMARY KEY", "BYTES", "BLOB", "NAME", "TEXT", "CLUSTERED", "WITHOUT ROWID"),
+	time:   `strftime('%Y-%m-%dT%H:%M:%fZ', $1 / 1000.0, 'unixepoch')`,
+	doc:    `$1 ->> '$2'`,
+	word:   `CAST($1 AS TEXT) ->> '$2'`,
+	json:   `%s`,
+	more:   `CREATE VIRTUAL TABLE search USING fts5(keys, content='', contentless_delete=1, detail=none, tokenize='ascii');`,
+	search: sqliteSearch,
+}
+
+type sqliteBackend struct {
+	dir     string
+	lock    fileLock
+	wake    wakeFile
+	changed signal
+	idle    pool
 }
 
 // OpenSQLite opens the room in a folder. If there is none it returns
@@ -42,54 +54,55 @@ func ExistsIn(dir string) bool {
 func OpenSQLite(ctx context.Context, dir string, create bool) (*DB, error) {
 	// fdatasync is as durable, and spares the file system a journal commit for the file's times.
 	_, _ = sqlite.Fdatasync(true) // systems without it keep their own full sync
-	e := &sqliteEngine{dir: dir, lock: newFileLock(filepath.Join(dir, lockName)), wake: wakeFile{path: filepath.Join(dir, wakeName)}}
-	database := filepath.Join(dir, databaseName)
+
+	b := &sqliteBackend{dir: dir, lock: newFileLock(filepath.Join(dir, lockName)), wake: wakeFile{path: filepath.Join(dir, wakeName)}}
 	_, err := os.Stat(filepath.Join(dir, markerName))
 	if errors.Is(err, fs.ErrNotExist) {
-		if _, err := os.Stat(database); errors.Is(err, fs.ErrNotExist) && !create {
+		if _, err := os.Stat(b.database()); errors.Is(err, fs.ErrNotExist) && !create {
 			return nil, ErrNoRoom
 		}
-		err = e.make(ctx)
+		err = b.make(ctx)
 	}
-	if e.lock.file.close(); err != nil {
-		return nil, e.explain(err)
+	if err != nil {
+		return nil, b.explain(err)
 	}
-	if info, err := os.Stat(database); err != nil || info.Size() == 0 {
-		return nil, fmt.Errorf("the room's database %s is missing or empty; put it back or run `dispatch restore`, or start anew with `dispatch rooms delete`", database)
+	if info, err := os.Stat(b.database()); err != nil || info.Size() == 0 {
+		return nil, fmt.Errorf("the room's database %s is missing or empty; put it back or run `dispatch restore`, or start anew with `dispatch rooms delete`", b.database())
 	}
-	return newDB(e), nil
+	return newDB(b, &b.changed), nil
 }
+
+func (b *sqliteBackend) database() string { return filepath.Join(b.dir, databaseName) }
 
 const sqlitePragmas = `PRAGMA busy_timeout = 5000; PRAGMA synchronous = FULL; PRAGMA fullfsync = 1;
 	PRAGMA checkpoint_fullfsync = 1; PRAGMA journal_size_limit = 16777216`
 
-func (e *sqliteEngine) open(flags int32) (*sqliteConn, error) {
-	h, err := openHandle(filepath.Join(e.dir, databaseName), flags)
-	if err != nil {
-		return nil, err
+// open connects with the parameters of an SQLite URI.
+func (b *sqliteBackend) open(parameters string) (*sqliteConn, error) {
+	path := "/" + strings.TrimPrefix(filepath.ToSlash(b.database()), "/")
+	c, err := openSQLiteConn((&url.URL{Scheme: "file", Path: path, RawQuery: parameters}).String(), sqlitePragmas)
+	if err == nil {
+		c.backend = b
 	}
-	if err := h.script(sqlitePragmas); err != nil {
-		h.close()
-		return nil, err
-	}
-	return &sqliteConn{handle: h, engine: e, stmts: map[string]uintptr{}}, nil
+	return c, err
 }
 
 // make creates the tables, unless another process has. It holds the write
 // lock, since switching a new file to WAL does not wait for other openers.
-func (e *sqliteEngine) make(ctx context.Context) (err error) {
-	if err := os.MkdirAll(e.dir, 0o700); err != nil {
+func (b *sqliteBackend) make(ctx context.Context) (err error) {
+	if err := os.MkdirAll(b.dir, 0o700); err != nil {
 		return err
 	}
-	unlock, err := e.lock.take(ctx)
+	unlock, err := b.lock.take(ctx)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	if ExistsIn(e.dir) {
+	if ExistsIn(b.dir) {
 		return nil
 	}
-	c, err := e.open(lib.SQLITE_OPEN_READWRITE | lib.SQLITE_OPEN_CREATE)
+
+	c, err := b.open("mode=rwc")
 	if err != nil {
 		return err
 	}
@@ -99,17 +112,18 @@ func (e *sqliteEngine) make(ctx context.Context) (err error) {
 		return err
 	}
 	if tables == 0 {
-		if err := os.Chmod(filepath.Join(e.dir, databaseName), 0o600); err != nil {
+		if err := os.Chmod(b.database(), 0o600); err != nil {
 			return err
 		}
-		if err := c.script("PRAGMA journal_mode = WAL; BEGIN; " + sqliteTypes.Replace(strings.Join(schema, ";\n")) + "; COMMIT"); err != nil {
+		// A post changes a dozen pages by a few bytes each, so small ones are quicker to commit.
+		if err := c.script("PRAGMA page_size = 2048; PRAGMA journal_mode = WAL; BEGIN; " + sqliteDialect.schema() + " COMMIT"); err != nil {
 			return err
 		}
 	}
 	return errors.Join(
-		os.WriteFile(e.wake.path, nil, 0o600),
-		os.WriteFile(filepath.Join(e.dir, markerName), nil, 0o600),
-		syncFolders(e.dir, filepath.Dir(e.dir), filepath.Dir(filepath.Dir(e.dir))),
+		os.WriteFile(b.wake.path, nil, 0o600),
+		os.WriteFile(filepath.Join(b.dir, markerName), nil, 0o600),
+		syncFolders(b.dir, filepath.Dir(b.dir), filepath.Dir(filepath.Dir(b.dir))),
 	)
 }
 
@@ -128,31 +142,53 @@ func syncFolders(dirs ...string) error {
 	return nil
 }
 
-func (e *sqliteEngine) connect(context.Context) (conn, error) {
-	return e.open(lib.SQLITE_OPEN_READWRITE)
-}
-
-func (e *sqliteEngine) watch(b *bell) { e.wake.watch(b) }
-
-func (e *sqliteEngine) close() error {
-	e.lock.file.close()
-	return e.wake.close()
-}
-
-func (e *sqliteEngine) explain(err error) error {
-	code := 0
-	if refusal, ok := errors.AsType[*sqliteError](err); ok {
-		code = int(refusal.code & 0xff)
+func (b *sqliteBackend) acquire(context.Context) (conn, bool, error) {
+	if c := b.idle.take(); c != nil {
+		return c, true, nil
 	}
-	switch {
-	case errors.Is(err, ErrBusy), code == lib.SQLITE_BUSY:
-		return fmt.Errorf("%w; resume or end the stopped process that has a file in %s open", ErrBusy, e.dir)
-	case code == lib.SQLITE_FULL, code == lib.SQLITE_IOERR:
-		return fmt.Errorf("the disk that holds %s is full or failing; free some space (%w)", e.dir, err)
-	case code == lib.SQLITE_READONLY, code == lib.SQLITE_CANTOPEN, errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("%s cannot be written; check its permissions (%w)", e.dir, err)
-	case code == lib.SQLITE_CORRUPT, code == lib.SQLITE_NOTADB:
-		return fmt.Errorf("the database in %s is damaged; run `dispatch verify`, and `dispatch restore` from a backup (%w)", e.dir, err)
+	c, err := b.open("mode=rw")
+	if _, noLog := os.Stat(b.database() + "-wal"); err != nil && unwritable(err) && errors.Is(noLog, fs.ErrNotExist) {
+		// Reading takes files beside the database. Where they cannot be made and nobody has it open, it is whole by itself.
+		if c, err = b.open("mode=ro&immutable=1"); err == nil {
+			c.once = true
+		}
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	return c, false, nil
+}
+
+func (b *sqliteBackend) release(c conn, sound bool) { b.idle.put(c, sound && !c.(*sqliteConn).once) }
+
+func (b *sqliteBackend) watch() { b.wake.watch(&b.changed) }
+
+func (b *sqliteBackend) dialect() dialect { return sqliteDialect }
+
+func (b *sqliteBackend) close() error { return errors.Join(b.idle.close(), b.wake.close()) }
+
+func sqliteCode(err error) int {
+	if refusal, ok := errors.AsType[*sqlite.Error](err); ok {
+		return refusal.Code() & 0xff
+	}
+	return 0
+}
+
+func unwritable(err error) bool {
+	code := sqliteCode(err)
+	return code == codes.SQLITE_READONLY || code == codes.SQLITE_CANTOPEN || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
+}
+
+func (b *sqliteBackend) explain(err error) error {
+	switch code := sqliteCode(err); {
+	case errors.Is(err, errLockTimeout), code == codes.SQLITE_BUSY:
+		return &BusyError{Job: b.lock.job(), hint: "; resume or end the stopped process that has a file in " + b.dir + " open"}
+	case code == codes.SQLITE_FULL, code == codes.SQLITE_IOERR:
+		return fmt.Errorf("the disk that holds %s is full or failing; free some space (%w)", b.dir, err)
+	case unwritable(err):
+		return fmt.Errorf("%s %w; check its permissions (%w)", b.dir, ErrReadOnly, err)
+	case code == codes.SQLITE_CORRUPT, code == codes.SQLITE_NOTADB:
+		return fmt.Errorf("the database in %s is damaged; run `dispatch verify`, and `dispatch restore` from a backup (%w)", b.dir, err)
 	}
 	return err
 }

@@ -1,30 +1,41 @@
-// Package store keeps one room in a database. It holds all SQL, the write lock
-// and the waking of readers, and knows no rules: entries and documents are
-// bytes to it.
+// Package store keeps one room in SQLite or PostgreSQL. It holds all SQL, the
+// write lock and the waking of readers, and decides nothing. schema.sql has its tables.
 //
 // It guarantees that
 //   - writes run one at a time across all processes, each seeing all before it;
 //   - a write that returns nil is wholly committed and, unless it is [Unsynced], on disk;
 //   - a read sees one committed state throughout, and never waits for a write;
+//   - no call waits without a bound;
 //   - a channel from [DB.Changed] is closed soon after any later entry is committed.
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 )
-
-// SchemaVersion is the layout of the tables. Every transaction checks it.
-const SchemaVersion = 1
 
 // Errors that callers tell apart.
 var (
-	ErrNoRoom = errors.New("the room does not exist")
-	ErrNewer  = errors.New("the room was written by a newer dispatch")
-	ErrBusy   = errors.New("another process has held the room's write lock for too long")
+	ErrNoRoom   = errors.New("the room does not exist")
+	ErrNewer    = errors.New("the room was written by a newer dispatch")
+	ErrOlder    = errors.New("the room was written by an earlier dispatch")
+	ErrReadOnly = errors.New("cannot be written")
 )
+
+// A BusyError says that another process kept the write lock for longer than [LockTimeout].
+type BusyError struct {
+	Job  string // what it told [Tx.Long], or "" if it should have been quick
+	hint string
+}
+
+func (e *BusyError) Error() string {
+	if e.Job != "" {
+		return "another process is at work on " + e.Job + ", and writes wait until that ends"
+	}
+	return "another process has held the room's write lock for too long" + e.hint
+}
 
 // Mode is the kind of a transaction.
 type Mode int
@@ -33,39 +44,43 @@ type Mode int
 const (
 	ReadOnly Mode = iota
 	Synced
-	Unsynced // for cursors and presence, whose loss costs only a second reading
+	Unsynced  // for what is no entry, and whose loss costs only doing it again
+	migrating // Synced, and nobody else uses the tables
 )
 
-// An engine is what differs between databases.
-type engine interface {
-	connect(ctx context.Context) (conn, error)
-	// watch makes sure that the bell rings for other processes' entries.
-	watch(b *bell)
+// A backend is what differs between databases.
+type backend interface {
+	// acquire returns a connection, and whether it has been used before.
+	acquire(ctx context.Context) (c conn, used bool, err error)
+	// release takes a connection back, and closes it unless it is sound.
+	release(c conn, sound bool)
+	// watch makes sure that other processes' entries are signalled.
+	watch()
 	// explain adds to an error of the driver what the user can do about it.
 	explain(err error) error
+	dialect() dialect
 	close() error
 }
 
-// A conn is one connection. It may put off a statement that returns no rows,
-// and report its failure with a later one. In a query, NUMBERS stands for the
-// table that [numbers] passes.
+// A conn is one connection. It may put off a statement that returns no rows, and
+// report its failure with a later one. In a query, NUMBERS($n) is a table of the argument [numbers].
 type conn interface {
 	// begin starts a transaction, holding the write lock unless it is ReadOnly.
 	begin(ctx context.Context, mode Mode) error
+	// long tells those who wait for the lock what holds it, and gives statements more time.
+	long(job string) error
 	exec(query string, args ...any) error
-	put(p *put, row []any) error
+	// script runs several statements, which are not kept.
+	script(statements string) error
 	// each scans every row into dest and then calls fn, until fn returns false.
 	each(query string, args, dest []any, fn func() bool) error
-	// eachOf scans into dest the one thing that a query gives with each of some numbers as $1, and
-	// then calls fn. Where the query gives nothing, it either scans NULL or does not call fn.
-	eachOf(query string, values []int64, dest any, fn func(value int64)) error
 	// commit ends the transaction and, with announce, then wakes other processes.
 	commit(announce bool) error
 	rollback() error
 	// scrub is [DB.Scrub], outside any transaction.
 	scrub(ctx context.Context) error
-	// lost reports whether the server has hung up.
-	lost() bool
+	// hungUp reports whether the server had ended the connection, so that another may work.
+	hungUp() bool
 	close() error
 }
 
@@ -73,94 +88,70 @@ const maxReaders = 8
 
 // A DB is one room's database. It is safe for concurrent use.
 type DB struct {
-	engine  engine
+	backend backend
 	readers chan struct{}
-	bell    bell
-	mirror  *mirror // nil on SQLite
-	peeks   peekQueue
-
-	mu     sync.Mutex
-	closed bool
-	idle   []conn // the last used is taken first, since its page cache is warm
+	changed *signal
+	// newest is the furthest entry that this process has seen. It is nil unless the database can fail over.
+	newest *highWater
 }
 
-func newDB(e engine) *DB {
-	return &DB{engine: e, readers: make(chan struct{}, maxReaders)}
-}
-
-func (db *DB) take() conn {
-	db.mu.Lock()
-	defer db.mu.Unlock()
-	if len(db.idle) == 0 {
-		return nil
-	}
-	c := db.idle[len(db.idle)-1]
-	db.idle = db.idle[:len(db.idle)-1]
-	return c
-}
-
-// begin returns a transaction with its head read. It passes over the idle
-// connections that a restart of the server has ended.
-func (db *DB) begin(ctx context.Context, mode Mode) (*Tx, error) {
-	for {
-		tx := &Tx{conn: db.take()}
-		fresh := tx.conn == nil
-		if fresh {
-			if tx.conn, tx.err = db.engine.connect(ctx); tx.err != nil {
-				return nil, tx.err
-			}
-		}
-		tx.err = tx.conn.begin(ctx, mode)
-		if db.readHead(tx); tx.err == nil {
-			return tx, nil
-		}
-		again := !fresh && tx.conn.lost()
-		if db.end(tx); !again {
-			return nil, tx.err
-		}
-	}
-}
-
-// end rolls back a transaction that was not committed, and keeps its connection if that is sound.
-func (db *DB) end(tx *Tx) {
-	if !tx.committed && tx.conn.rollback() != nil || tx.err != nil {
-		_ = tx.conn.close() // the error that spoiled it is the one to report
-		return
-	}
-	db.giveBack(tx.conn)
-}
-
-func (db *DB) giveBack(c conn) {
-	db.mu.Lock()
-	defer db.mu.Unlock()
-	if db.closed { // a peek may outlast all who asked for it
-		_ = c.close()
-		return
-	}
-	db.idle = append(db.idle, c)
-}
-
-func (db *DB) readHead(tx *Tx) {
-	if db.mirror == nil {
-		tx.readHead()
-		return
-	}
-	caughtUp := db.mirror.catchUp(tx.conn.(*postgresConn))
-	if tx.readHead(); tx.err != nil {
-		return
-	}
-	if tx.mirror = caughtUp(); tx.mirror == nil {
-		tx.err = errors.New("the database is damaged: the table turns has no row")
-		return
-	}
-	tx.mirror.seq = tx.Head.Seq
-	tx.mirror.update(func(img *image) { img.head = new(tx.Head) })
+func newDB(b backend, changed *signal) *DB {
+	return &DB{backend: b, changed: changed, readers: make(chan struct{}, maxReaders)}
 }
 
 // Run runs fn in a transaction, and commits if fn and all its statements
-// succeeded. The context bounds only the wait to begin: a statement that is
-// interrupted may or may not have taken effect, so none is.
+// succeeded. The context bounds only a write's wait to begin: a statement
+// that is interrupted may or may not have taken effect, so none is.
 func (db *DB) Run(ctx context.Context, mode Mode, fn func(*Tx) error) error {
+	seen := db.newest.get()
+	var head Head
+	err := db.transact(ctx, mode, func(tx *Tx) { tx.readHead(seen) }, func(tx *Tx) error {
+		if tx.Head.version != SchemaVersion {
+			return versionError(tx.Head.version)
+		}
+		err := fn(tx)
+		if err == nil {
+			tx.Flush()
+		}
+		head = tx.Head
+		return err
+	})
+	if failed, ok := errors.AsType[headError](err); ok {
+		// The tables of another version may lack what the head is read from.
+		if version, err := db.version(ctx); err == nil && version != SchemaVersion {
+			return versionError(version)
+		}
+		return failed.error
+	}
+	if err == nil {
+		db.newest.raise(seen, head, mode != ReadOnly)
+	}
+	return err
+}
+
+// View is [DB.Run] for a transaction that only reads.
+func (db *DB) View(ctx context.Context, fn func(*Tx) error) error { return db.Run(ctx, ReadOnly, fn) }
+
+func versionError(version int64) error {
+	if version < SchemaVersion {
+		return ErrOlder
+	}
+	return fmt.Errorf("%w (schema %d; this one knows %d), so upgrade dispatch", ErrNewer, version, SchemaVersion)
+}
+
+func (db *DB) version(ctx context.Context) (version int64, err error) {
+	err = db.transact(ctx, ReadOnly, func(tx *Tx) { tx.one(`SELECT version FROM room`, nil, &version) }, func(*Tx) error { return nil })
+	return version, err
+}
+
+// A headError is the refusal of a transaction's first query by a database that did answer.
+type headError struct{ error }
+
+func (e headError) Unwrap() error { return e.error }
+
+// transact runs first and then fn in a transaction. It passes over
+// the idle connections that a restart of the server has ended, so first may run again.
+func (db *DB) transact(ctx context.Context, mode Mode, first func(*Tx), fn func(*Tx) error) error {
 	if mode == ReadOnly {
 		select {
 		case db.readers <- struct{}{}:
@@ -169,49 +160,66 @@ func (db *DB) Run(ctx context.Context, mode Mode, fn func(*Tx) error) error {
 			return ctx.Err()
 		}
 	}
-	tx, err := db.begin(ctx, mode)
+	tx, err := db.begin(ctx, mode, first)
 	if err != nil {
-		return db.engine.explain(err)
+		return err
 	}
 	defer db.end(tx)
-	if tx.Head.Version > SchemaVersion {
-		return fmt.Errorf("%w (schema %d; this one knows %d), so upgrade dispatch", ErrNewer, tx.Head.Version, SchemaVersion)
-	}
+
 	before := tx.Head.Seq
-	if err = tx.run(fn); err == nil && tx.err == nil {
-		committed := tx.mirror.end(tx)
-		if tx.committed = tx.err == nil && tx.Fail(tx.conn.commit(tx.Head.Seq != before)) == nil; tx.committed {
-			committed()
-		}
+	if err := tx.Guard(func() error { return fn(tx) }); err != nil {
+		return err
 	}
-	if tx.err != nil {
-		return db.engine.explain(tx.err)
+	appended := tx.Head.Seq != before
+	if err := tx.check(tx.conn.commit(appended)); err != nil {
+		return err
 	}
-	if tx.committed && tx.Head.Seq != before {
-		db.bell.ring()
+	tx.committed = true
+	if appended {
+		db.changed.notify()
 	}
-	return err
+	return nil
 }
 
-// View is [DB.Run] for a transaction that only reads.
-func (db *DB) View(ctx context.Context, fn func(*Tx) error) error { return db.Run(ctx, ReadOnly, fn) }
+func (db *DB) begin(ctx context.Context, mode Mode, first func(*Tx)) (*Tx, error) {
+	for {
+		c, used, err := db.backend.acquire(ctx)
+		if err != nil {
+			return nil, cmp.Or(ctx.Err(), db.backend.explain(err))
+		}
+		tx := &Tx{conn: c, backend: db.backend}
+		began := tx.check(c.begin(ctx, mode)) == nil
+		first(tx)
+		if tx.err == nil {
+			return tx, nil
+		}
+		again := used && c.hungUp()
+		db.end(tx)
+		_, busy := errors.AsType[*BusyError](tx.err)
+		switch {
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case again:
+		case began && !busy && !errors.Is(tx.err, errSilent):
+			return nil, headError{tx.err}
+		default:
+			return nil, tx.err
+		}
+	}
+}
+
+func (db *DB) end(tx *Tx) {
+	sound := tx.committed || tx.conn.rollback() == nil
+	db.backend.release(tx.conn, sound && tx.err == nil)
+}
 
 // Changed returns a channel that is closed once there may be new entries. Take
 // it before reading, so that nothing between the read and the wait is missed.
 func (db *DB) Changed() <-chan struct{} {
-	ch := db.bell.next()
-	db.engine.watch(&db.bell)
+	ch := db.changed.next()
+	db.backend.watch()
 	return ch
 }
 
 // Close closes the database. No transaction may be running.
-func (db *DB) Close() error {
-	db.mu.Lock()
-	defer db.mu.Unlock()
-	var err error
-	for _, c := range db.idle {
-		err = errors.Join(err, c.close())
-	}
-	db.idle, db.closed = nil, true
-	return errors.Join(err, db.engine.close())
-}
+func (db *DB) Close() error { return db.backend.close() }

@@ -1,44 +1,46 @@
 package store
 
 import (
-	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"runtime"
+	"runtime/debug"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
-	"dispatchroom/store/postings"
+	"dispatchroom/room/record"
+	"dispatchroom/room/rules"
 )
 
-// A Tx is a transaction. Its first failure sticks: later statements do nothing
-// and return zero values, and [DB.Run] rolls back and returns that failure.
+// A Tx is a transaction, and the [rules.State] of the room in it. Its first failure sticks:
+// later statements do nothing and return zero values, and [DB.Run] rolls back and returns that failure.
+//
+// Needs, seats and the room's row are written when a query or the commit needs them, so
+// one that several entries change is written once. The values that it returns are shared.
 type Tx struct {
-	// Head is the room's row and its newest entry, kept current through the transaction.
+	// Head is kept current through the transaction.
 	Head Head
+	// Now is the time by which rows expire. Whoever runs the transaction sets it.
+	Now record.Time
 
-	conn      conn // nil in a peek
-	mirror    *reflection
-	index     *postings.Index
+	conn      conn
+	backend   backend
 	committed bool
 	err       error
 	writes    int
+
+	needs     map[int64]*rules.Need
+	seats     map[string]*rules.Seat
+	oldNeeds  map[int64]*rules.Need // as stored, for each that has changed since
+	oldSeats  map[string]*rules.Seat
+	savedHead Head
 }
 
-// Head is where the room stands.
-type Head struct {
-	Version int
-	Frozen  bool
-	Charter []byte
-	Clock   Clock
-	Seq     int64  // of the newest entry; 0 in an empty room
-	Hashes  []byte // of that entry
-	Tally   []byte // likewise
-}
-
-// Clock says when time will next matter. Times are milliseconds since 1970.
-type Clock struct {
-	Swept int64 // the last sweep
-	Due   int64 // nothing falls due before this
-	Aged  int64 // no need is aging before this
-}
+// Unlimited is a limit that no query reaches.
+const Unlimited = math.MaxInt32
 
 // Err returns the transaction's failure, if it has one.
 func (tx *Tx) Err() error { return tx.err }
@@ -51,39 +53,73 @@ func (tx *Tx) Fail(err error) error {
 	return tx.err
 }
 
-// run calls fn. Once the transaction has failed, lookups return nothing, also for
-// what must be there; if fn trips over that, the failure is what to report.
-func (tx *Tx) run(fn func(*Tx) error) error {
+// Damaged fails the transaction, unless err is nil, over something stored that makes no sense.
+func (tx *Tx) Damaged(err error) {
+	if err != nil {
+		_ = tx.Fail(fmt.Errorf("its tables are damaged (%w); run `dispatch verify`", err))
+	}
+}
+
+// check is Fail for an error of the driver.
+func (tx *Tx) check(err error) error {
+	if err != nil && tx.err == nil {
+		tx.err = tx.backend.explain(err)
+	}
+	return tx.err
+}
+
+// A PanicError is a fault of the program's that ended a transaction.
+type PanicError struct {
+	Value any
+	Stack []byte
+}
+
+func (e *PanicError) Error() string { return fmt.Sprint(e.Value) }
+
+// Guard calls fn, and returns the transaction's failure, fn's error or its panic.
+func (tx *Tx) Guard(fn func() error) (err error) {
 	defer func() {
-		if tx.err != nil {
-			_ = recover()
+		p := recover()
+		// After a failure, lookups return nothing, also for what must be there.
+		_, tripped := p.(runtime.Error)
+		if p != nil && (tx.err == nil || !tripped) {
+			err = &PanicError{p, debug.Stack()}
+		} else if tx.err != nil {
+			err = tx.err
 		}
 	}()
-	return fn(tx)
+	return fn()
 }
 
-// Writes counts the statements so far that may have changed something.
+// Long says that the transaction does a job that may take long, such as "an import".
+// Writers who give up waiting for it are told so.
+func (tx *Tx) Long(job string) {
+	if tx.err == nil {
+		_ = tx.check(tx.conn.long(job))
+	}
+}
+
+// Writes counts what may have changed so far.
 func (tx *Tx) Writes() int { return tx.writes }
 
-func (tx *Tx) usable() bool {
-	if tx.conn == nil && tx.err == nil {
-		tx.err = errNotAtHand
+func (tx *Tx) exec(query string, args ...any) {
+	if tx.err == nil {
+		tx.writes++
+		_ = tx.check(tx.conn.exec(query, args...))
 	}
-	return tx.err == nil
 }
 
-func (tx *Tx) exec(query string, args ...any) {
-	if tx.usable() {
-		tx.writes++
-		tx.err = tx.conn.exec(query, args...)
+func (tx *Tx) script(statements string) {
+	if tx.err == nil {
+		_ = tx.check(tx.conn.script(statements))
 	}
 }
 
 // each scans every row of a query into dest and then calls fn, until fn returns false.
 // fn must run no statement of its own.
 func (tx *Tx) each(query string, args, dest []any, fn func() bool) {
-	if tx.usable() {
-		_ = tx.Fail(tx.conn.each(query, args, dest, fn))
+	if tx.err == nil {
+		_ = tx.check(tx.conn.each(query, args, dest, fn))
 	}
 }
 
@@ -94,18 +130,6 @@ func (tx *Tx) one(query string, args []any, dest ...any) (found bool) {
 		return false
 	})
 	return found
-}
-
-// document looks one up with a query for its bytes and when it expires, unless the mirror has it.
-func (tx *Tx) document(key, query string, args ...any) document {
-	doc, known := tx.mirror.recall(key)
-	if !known {
-		doc = document{}
-		if tx.one(query, args, &doc.bytes, &doc.expires); tx.err == nil {
-			tx.mirror.read(key, doc)
-		}
-	}
-	return doc
 }
 
 // column returns a query's only column.
@@ -119,47 +143,39 @@ func column[T any](tx *Tx, query string, args ...any) []T {
 	return all
 }
 
-// borrowed is bytes that are good only until the next row.
-type borrowed []byte
+// numbers returns the argument of NUMBERS, whose one column is called value.
+func numbers(all []int64) string { return encode(all) }
 
-// ScanBytes is how pgx fills it.
-func (b *borrowed) ScanBytes(v []byte) error {
-	*b = v
-	return nil
+var numbersTable = regexp.MustCompile(`NUMBERS\((\$\d+)\)`)
+
+// arguments collects those of a query that is put together.
+type arguments []any
+
+// add returns the placeholder of one more.
+func (a *arguments) add(value any) string {
+	*a = append(*a, value)
+	return "$" + strconv.Itoa(len(*a))
 }
 
-// lookUp runs, in one round trip, a query for one thing with each of some numbers as $1. fn gets them in any order.
-func lookUp[T any](tx *Tx, query string, all []int64, fn func(n int64, v T)) {
-	var v T
-	if len(all) > 0 && tx.usable() {
-		_ = tx.Fail(tx.conn.eachOf(query, all, &v, func(n int64) { fn(n, v) }))
+// encode returns a doc.
+func encode(v any) string {
+	doc, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		panic(err) // a type that cannot be encoded is a fault in the program
 	}
+	return string(doc)
 }
 
-// numbers returns the argument $1 of a query that reads the column value from NUMBERS.
-func numbers(all []int64) string {
-	list, _ := json.Marshal(all) // it cannot fail
-	return string(list)
+func decode[T any](tx *Tx, doc []byte) *T {
+	v := new(T)
+	tx.Damaged(json.Unmarshal(doc, v))
+	return v
 }
 
-func (tx *Tx) readHead() {
-	h := &tx.Head
-	// A later schema must keep this query and the mirror's working, or an older program could not say why it refuses.
-	const query = `SELECT r.version, r.frozen, r.charter, r.swept, r.due, r.aged, coalesce(e.seq, 0), e.hashes, e.tally
-		FROM room r LEFT JOIN entries e ON e.seq = (SELECT max(seq) FROM entries)`
-	if !tx.one(query, nil, &h.Version, &h.Frozen, &h.Charter, &h.Clock.Swept, &h.Clock.Due, &h.Clock.Aged, &h.Seq, &h.Hashes, &h.Tally) {
-		_ = tx.Fail(errors.New("the database is damaged: the table room has no row"))
+// docs returns a query's only column, decoded.
+func docs[T any](tx *Tx, query string, args ...any) (all []*T) {
+	for _, doc := range column[[]byte](tx, query, args...) {
+		all = append(all, decode[T](tx, doc))
 	}
-}
-
-// SetCharter replaces the room's own document.
-func (tx *Tx) SetCharter(doc []byte) {
-	tx.Head.Charter = doc
-	tx.exec(`UPDATE room SET charter = $1`, doc)
-}
-
-// SetClock replaces the room's clock.
-func (tx *Tx) SetClock(c Clock) {
-	tx.Head.Clock = c
-	tx.exec(`UPDATE room SET swept = $1, due = $2, aged = $3`, c.Swept, c.Due, c.Aged)
+	return all
 }

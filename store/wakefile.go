@@ -33,7 +33,7 @@ func (w *wakeFile) touch() {
 	_, _ = w.file.WriteAt([]byte{'\n'}, 0)
 }
 
-func (w *wakeFile) watch(b *bell) {
+func (w *wakeFile) watch(changed *signal) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.watching {
@@ -42,7 +42,7 @@ func (w *wakeFile) watch(b *bell) {
 	var err error
 	if w.watcher == nil {
 		if w.watcher, err = fsnotify.NewWatcher(); err == nil {
-			go w.listen(w.watcher, b)
+			go w.listen(w.watcher, changed)
 		}
 	}
 	if err == nil {
@@ -54,27 +54,27 @@ func (w *wakeFile) watch(b *bell) {
 			w.mu.Lock()
 			w.watching = false
 			w.mu.Unlock()
-			b.ring()
+			changed.notify()
 		})
 	}
 }
 
-// listen rings for each touch. Once nobody waits it stops watching, so that
+// listen signals each touch. Once nobody waits it stops watching, so that
 // a process which is idle is not woken by every post in the room.
-func (w *wakeFile) listen(watcher *fsnotify.Watcher, b *bell) {
+func (w *wakeFile) listen(watcher *fsnotify.Watcher, changed *signal) {
 	for open := true; open; {
 		select {
 		case _, open = <-watcher.Events:
 		case _, open = <-watcher.Errors:
 		}
-		if b.ring() || !open {
+		if changed.notify() || !open {
 			continue
 		}
 		// Some systems deliver the last events before they let a watch go, so go on receiving.
 		go func() {
 			w.mu.Lock()
 			defer w.mu.Unlock()
-			if w.watching && !b.asked() {
+			if w.watching && !changed.awaited() {
 				_ = watcher.Remove(w.path) // it is gone already if the file was removed
 				w.watching = false
 			}

@@ -4,18 +4,16 @@
 package board
 
 import (
-	"bufio"
 	"context"
 	_ "embed"
 	"errors"
 	"net/http"
 	"net/url"
-	"slices"
-	"strconv"
 	"strings"
-	"sync"
 
+	"dispatchroom/internal/board/tasks"
 	"dispatchroom/internal/serve"
+	"dispatchroom/internal/submit"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
 )
@@ -38,19 +36,19 @@ type route struct {
 
 func routes() []route {
 	return []route{
-		{"POST", "/board/tasks", change[createBody](room.CreateTask, http.StatusCreated)},
+		{"POST", "/board/tasks", change[createBody](tasks.CreateTask, http.StatusCreated)},
 		{"GET", "/board/tasks", listTasks},
 		{"GET", "/board/tasks/{id}", getTask},
 		{"GET", "/board/{id}", getTask},
-		{"PATCH", "/board/tasks/{id}", change[updateBody](room.UpdateTask, http.StatusOK)},
-		{"DELETE", "/board/tasks/{id}", change[plainBody](room.DeleteTask, http.StatusOK)},
-		{"POST", "/board/tasks/{id}/notes", change[noteBody](room.AddNote, http.StatusCreated)},
+		{"PATCH", "/board/tasks/{id}", change[updateBody](tasks.UpdateTask, http.StatusOK)},
+		{"DELETE", "/board/tasks/{id}", change[plainBody](tasks.DeleteTask, http.StatusOK)},
+		{"POST", "/board/tasks/{id}/notes", change[noteBody](tasks.AddNote, http.StatusCreated)},
 		{"GET", "/board/tasks/{id}/notes", listNotes},
-		{"POST", "/board/tasks/{id}/artifacts", change[artifactsBody](room.AddArtifacts, http.StatusCreated)},
-		{"POST", "/board/tasks/{id}/review", change[reviewBody](room.SubmitTask, http.StatusOK)},
-		{"POST", "/board/tasks/{id}/approve", change[approveBody](room.ApproveTask, http.StatusOK)},
-		{"POST", "/board/tasks/{id}/reject", change[rejectBody](room.RejectTask, http.StatusOK)},
-		{"POST", "/board/tasks/{id}/bump", change[plainBody](room.BumpTask, http.StatusOK)},
+		{"POST", "/board/tasks/{id}/artifacts", change[artifactsBody](tasks.AddArtifacts, http.StatusCreated)},
+		{"POST", "/board/tasks/{id}/review", change[reviewBody](tasks.SubmitTask, http.StatusOK)},
+		{"POST", "/board/tasks/{id}/approve", change[approveBody](tasks.ApproveTask, http.StatusOK)},
+		{"POST", "/board/tasks/{id}/reject", change[rejectBody](tasks.RejectTask, http.StatusOK)},
+		{"POST", "/board/tasks/{id}/bump", change[plainBody](tasks.BumpTask, http.StatusOK)},
 		{"GET", "/board/review", listReviews},
 		{"GET", "/board/openapi.json", describe},
 	}
@@ -95,11 +93,11 @@ func Mount(_ context.Context, s *serve.Server) error {
 }
 
 func refuse(w http.ResponseWriter, err error) {
-	if fixed, ok := errors.AsType[*room.BoardError](err); ok {
+	if fixed, ok := errors.AsType[*tasks.Error](err); ok {
 		serve.Error(w, serve.Status(err), fixed.Message)
 	} else if bad, ok := errors.AsType[malformed](err); ok {
 		serve.Error(w, http.StatusBadRequest, string(bad))
-	} else if errors.Is(err, room.ErrKeyReused) {
+	} else if errors.Is(err, submit.ErrKeyReused) {
 		serve.Error(w, http.StatusUnprocessableEntity, err.Error())
 	} else {
 		serve.Refuse(w, err)
@@ -107,7 +105,7 @@ func refuse(w http.ResponseWriter, err error) {
 }
 
 // change answers a route whose body is a B.
-func change[B body](op room.BoardOp, status int) func(call) error {
+func change[B body](op tasks.Op, status int) func(call) error {
 	return func(c call) error {
 		var b B
 		if err := decode(serve.Body(c.Request), &b); err != nil {
@@ -115,7 +113,7 @@ func change[B body](op room.BoardOp, status int) func(call) error {
 		}
 		req := b.request()
 		req.Op, req.ID, req.Key = op, c.PathValue("id"), c.Request.Header.Get("Idempotency-Key")
-		res, err := c.room.As(c.seat, record.ViaBoard).Board(c.Context(), req)
+		res, err := tasks.Change(c.Context(), c.room.As(c.seat, record.ViaBoard), req)
 		if err != nil {
 			return err
 		}
@@ -123,35 +121,35 @@ func change[B body](op room.BoardOp, status int) func(call) error {
 			c.ResponseWriter.Header().Set("Idempotent-Replayed", "true")
 		}
 		switch op {
-		case room.DeleteTask:
+		case tasks.DeleteTask:
 			serve.Encoded(c.ResponseWriter, status, []byte(`{"deleted":true}`))
-		case room.AddNote:
-			serve.Encoded(c.ResponseWriter, status, res.Note)
+		case tasks.AddNote:
+			serve.JSON(c.ResponseWriter, status, res.Note)
 		default:
-			serve.Encoded(c.ResponseWriter, status, res.Task)
+			serve.JSON(c.ResponseWriter, status, res.Task)
 		}
 		return nil
 	}
 }
 
 func getTask(c call) error {
-	card, err := c.room.Task(c.Context(), c.PathValue("id"))
+	task, err := tasks.Get(c.Context(), c.room, c.PathValue("id"))
 	if err == nil {
-		serve.Encoded(c.ResponseWriter, http.StatusOK, card.JSON())
+		serve.JSON(c.ResponseWriter, http.StatusOK, task)
 	}
 	return err
 }
 
 func listNotes(c call) error {
-	card, err := c.room.Task(c.Context(), c.PathValue("id"))
+	task, err := tasks.Get(c.Context(), c.room, c.PathValue("id"))
 	if err == nil {
-		notes, count := card.Notes()
-		serve.Encoded(c.ResponseWriter, http.StatusOK, slices.Concat([]byte(`{"notes":[`), notes, closing(count)))
+		serve.JSON(c.ResponseWriter, http.StatusOK, struct {
+			Notes []tasks.Note `json:"notes"`
+			Count int          `json:"count"`
+		}{task.Notes, len(task.Notes)})
 	}
 	return err
 }
-
-func closing(count int) []byte { return []byte(`],"count":` + strconv.Itoa(count) + `}`) }
 
 func listTasks(c call) error {
 	// URL.Query would drop a filter that it cannot read, and so list too much.
@@ -159,44 +157,20 @@ func listTasks(c call) error {
 	if err != nil {
 		return malformed("the query is malformed: write a percent sign as %25")
 	}
-	return list(c, room.TaskFilter{Status: q.Get("status"), Assignee: q.Get("assignee"), Tag: q.Get("tag")})
+	return list(c, tasks.Filter{Status: q.Get("status"), Assignee: q.Get("assignee"), Tag: q.Get("tag")})
 }
 
-func listReviews(c call) error { return list(c, room.TaskFilter{Status: "in_review", ByUpdate: true}) }
+func listReviews(c call) error { return list(c, tasks.Filter{Status: "in_review", ByUpdate: true}) }
 
-var buffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 256<<10) }}
-
-// list sends the tasks as the room has encoded them, in large writes and without a copy of the whole.
-func list(c call, filter room.TaskFilter) error {
-	cards, err := c.room.Tasks(c.Context(), filter)
-	if err != nil {
-		return err
+func list(c call, filter tasks.Filter) error {
+	all, err := tasks.List(c.Context(), c.room, filter)
+	if err == nil {
+		serve.JSON(c.ResponseWriter, http.StatusOK, struct {
+			Tasks []*tasks.Task `json:"tasks"`
+			Count int           `json:"count"`
+		}{all, len(all)})
 	}
-	const opening = `{"tasks":[`
-	end := closing(len(cards))
-	size := len(opening) + max(0, len(cards)-1) + len(end)
-	for _, card := range cards {
-		size += len(card.JSON())
-	}
-	header := c.ResponseWriter.Header()
-	header.Set("Content-Type", "application/json")
-	header.Set("Content-Length", strconv.Itoa(size))
-
-	// A failed write sticks in the buffer, and a client that has gone cannot be told.
-	out := buffers.Get().(*bufio.Writer)
-	out.Reset(c.ResponseWriter)
-	_, _ = out.WriteString(opening)
-	for i, card := range cards {
-		if i > 0 {
-			_ = out.WriteByte(',')
-		}
-		_, _ = out.Write(card.JSON())
-	}
-	_, _ = out.Write(end)
-	_ = out.Flush()
-	out.Reset(nil)
-	buffers.Put(out)
-	return nil
+	return err
 }
 
 func describe(c call) error {

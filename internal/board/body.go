@@ -9,14 +9,14 @@ import (
 	"reflect"
 	"strings"
 
+	"dispatchroom/internal/board/tasks"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"dispatchroom/room"
 )
 
 // A body is what one route reads of a request. Other keys are ignored, so a client may send a whole task back.
-type body interface{ request() room.BoardRequest }
+type body interface{ request() tasks.Request }
 
 // malformed says why a request cannot be read.
 type malformed string
@@ -80,7 +80,7 @@ type plainBody struct {
 	Reviewed bool `json:"reviewed"`
 }
 
-func (b plainBody) request() room.BoardRequest { return room.BoardRequest{Reviewed: b.Reviewed} }
+func (b plainBody) request() tasks.Request { return tasks.Request{Reviewed: b.Reviewed} }
 
 type updateBody struct {
 	plainBody
@@ -92,8 +92,8 @@ type updateBody struct {
 	Dependencies optional[[]string] `json:"dependencies"`
 }
 
-func (b updateBody) request() room.BoardRequest {
-	return room.BoardRequest{Reviewed: b.Reviewed, TaskFields: room.TaskFields{
+func (b updateBody) request() tasks.Request {
+	return tasks.Request{Reviewed: b.Reviewed, Fields: tasks.Fields{
 		Title: b.Title.value, Description: b.Description.value, Status: b.Status.value,
 		Assignee: b.Assignee.value, Tags: b.Tags.value, Dependencies: b.Dependencies.value,
 	}}
@@ -104,7 +104,7 @@ type createBody struct {
 	CreatedBy string `json:"createdBy"`
 }
 
-func (b createBody) request() room.BoardRequest {
+func (b createBody) request() tasks.Request {
 	req := b.updateBody.request()
 	if req.By = b.CreatedBy; b.Status.String() == "null" {
 		req.Status = nil
@@ -119,8 +119,8 @@ type noteBody struct {
 	Type    word   `json:"type"`
 }
 
-func (b noteBody) request() room.BoardRequest {
-	return room.BoardRequest{Reviewed: b.Reviewed, By: b.Author, Text: b.Content, Type: b.Type.String()}
+func (b noteBody) request() tasks.Request {
+	return tasks.Request{Reviewed: b.Reviewed, By: b.Author, Text: b.Content, Type: b.Type.String()}
 }
 
 type artifactBody struct {
@@ -135,10 +135,10 @@ type artifactsBody struct {
 	Artifacts []artifactBody `json:"artifacts"`
 }
 
-func (b artifactsBody) request() room.BoardRequest {
+func (b artifactsBody) request() tasks.Request {
 	req := b.plainBody.request()
 	for _, a := range b.Artifacts {
-		req.Artifacts = append(req.Artifacts, room.Artifact{Type: a.Type.String(), URL: a.URL, Label: a.Label, AddedBy: a.AddedBy})
+		req.Artifacts = append(req.Artifacts, tasks.Artifact{Type: a.Type.String(), URL: a.URL, Label: a.Label, AddedBy: a.AddedBy})
 	}
 	return req
 }
@@ -149,7 +149,7 @@ type reviewBody struct {
 	ReviewedBy string `json:"reviewedBy"`
 }
 
-func (b reviewBody) request() room.BoardRequest {
+func (b reviewBody) request() tasks.Request {
 	req := b.artifactsBody.request()
 	req.By, req.Text = b.ReviewedBy, b.Summary
 	return req
@@ -161,8 +161,8 @@ type approveBody struct {
 	Comment    string `json:"comment"`
 }
 
-func (b approveBody) request() room.BoardRequest {
-	return room.BoardRequest{Reviewed: b.Reviewed, By: b.ApprovedBy, Text: b.Comment}
+func (b approveBody) request() tasks.Request {
+	return tasks.Request{Reviewed: b.Reviewed, By: b.ApprovedBy, Text: b.Comment}
 }
 
 type rejectBody struct {
@@ -171,6 +171,6 @@ type rejectBody struct {
 	Reason     string `json:"reason"`
 }
 
-func (b rejectBody) request() room.BoardRequest {
-	return room.BoardRequest{Reviewed: b.Reviewed, By: b.RejectedBy, Text: b.Reason}
+func (b rejectBody) request() tasks.Request {
+	return tasks.Request{Reviewed: b.Reviewed, By: b.RejectedBy, Text: b.Reason}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"dispatchroom/internal/board/tasks"
 	"dispatchroom/internal/serve"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
@@ -122,9 +123,9 @@ func (s *site) message(status int, method, path, body string) string {
 	return parse[struct{ Error string }](s.t, s.want(status, method, path, body).body).Error
 }
 
-func (s *site) task(status int, method, path, body string, headers ...string) room.Task {
+func (s *site) task(status int, method, path, body string, headers ...string) tasks.Task {
 	s.t.Helper()
-	return parse[room.Task](s.t, s.want(status, method, path, body, headers...).body)
+	return parse[tasks.Task](s.t, s.want(status, method, path, body, headers...).body)
 }
 
 // create makes a task with more members, if any are given, and returns its path.
@@ -135,18 +136,18 @@ func (s *site) create(members ...string) string {
 }
 
 // patch changes a task, which must then have a status and an assignee.
-func (s *site) patch(path, body, status, assignee string) room.Task {
+func (s *site) patch(path, body, status, assignee string) tasks.Task {
 	s.t.Helper()
 	return s.is(s.task(200, "PATCH", path, body), status, assignee)
 }
 
-func (s *site) is(task room.Task, status, assignee string) room.Task {
+func (s *site) is(task tasks.Task, status, assignee string) tasks.Task {
 	s.t.Helper()
 	equal(s.t, "status and assignee", task.Status+" "+task.Assignee, status+" "+assignee)
 	return task
 }
 
-func (s *site) get(path string) room.Task {
+func (s *site) get(path string) tasks.Task {
 	s.t.Helper()
 	return s.task(200, "GET", path, "")
 }
@@ -155,7 +156,7 @@ func (s *site) get(path string) room.Task {
 func (s *site) list(path string) string {
 	s.t.Helper()
 	list := parse[struct {
-		Tasks []room.Task
+		Tasks []tasks.Task
 		Count int
 	}](s.t, s.want(200, "GET", path, "").body)
 	equal(s.t, "count", list.Count, len(list.Tasks))

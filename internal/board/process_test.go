@@ -14,6 +14,7 @@ import (
 	"sync"
 	"testing"
 
+	"dispatchroom/internal/board/tasks"
 	"dispatchroom/internal/mcptest"
 	"dispatchroom/internal/pgtest"
 	"dispatchroom/internal/testbin"
@@ -124,7 +125,7 @@ func TestCurlRecipes(t *testing.T) {
 			}
 		}
 		if strings.HasPrefix(step.command, post) {
-			current, earlier = parse[room.Task](t, out).ID, current
+			current, earlier = parse[tasks.Task](t, out).ID, current
 		}
 	}
 	p.verify()
@@ -140,7 +141,7 @@ func TestAKillRightAfterA201LosesNothing(t *testing.T) {
 		p.race(func(int) answer {
 			for {
 				a := p.send("POST", "/board/tasks", `{"title":"Kept","createdBy":"lead"}`)
-				var task room.Task
+				var task tasks.Task
 				if a.status != 201 || json.Unmarshal([]byte(a.body), &task) != nil {
 					return answer{}
 				}

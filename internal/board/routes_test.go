@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"dispatchroom/internal/board/tasks"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -141,14 +142,14 @@ func TestPatch(t *testing.T) {
 	last := s.get(path)
 	for _, step := range []struct {
 		body   string
-		change func(*room.Task)
+		change func(*tasks.Task)
 	}{
-		{`{"title":" New ","id":7,"createdBy":"web","score":9,"notes":"x","artifacts":1}`, func(k *room.Task) { k.Title = "New" }},
-		{`{"tags":["b","c"],"dependencies":["y"]}`, func(k *room.Task) { k.Tags, k.Dependencies = []string{"b", "c"}, []string{"y"} }},
-		{`{"description":null,"assignee":null}`, func(k *room.Task) { k.Description, k.Assignee = "", "" }},
-		{`{"status":"done","description":"Again"}`, func(k *room.Task) { k.Status, k.Description = "done", "Again" }},
-		{`{"tags":null,"dependencies":null,"title":"Finished"}`, func(k *room.Task) { k.Tags, k.Dependencies, k.Title = []string{}, []string{}, "Finished" }},
-		{`{"assignee":"web"}`, func(k *room.Task) { k.Assignee = "web" }},
+		{`{"title":" New ","id":7,"createdBy":"web","score":9,"notes":"x","artifacts":1}`, func(k *tasks.Task) { k.Title = "New" }},
+		{`{"tags":["b","c"],"dependencies":["y"]}`, func(k *tasks.Task) { k.Tags, k.Dependencies = []string{"b", "c"}, []string{"y"} }},
+		{`{"description":null,"assignee":null}`, func(k *tasks.Task) { k.Description, k.Assignee = "", "" }},
+		{`{"status":"done","description":"Again"}`, func(k *tasks.Task) { k.Status, k.Description = "done", "Again" }},
+		{`{"tags":null,"dependencies":null,"title":"Finished"}`, func(k *tasks.Task) { k.Tags, k.Dependencies, k.Title = []string{}, []string{}, "Finished" }},
+		{`{"assignee":"web"}`, func(k *tasks.Task) { k.Assignee = "web" }},
 	} {
 		got := s.task(200, "PATCH", path, step.body)
 		if got.UpdatedAt <= last.UpdatedAt {
@@ -167,8 +168,8 @@ func TestPatch(t *testing.T) {
 func TestAnyStatusMayFollowAnyOther(t *testing.T) {
 	s := newSite(t)
 	for _, assignee := range []string{"", "api"} {
-		for _, from := range room.TaskStatuses {
-			for _, to := range room.TaskStatuses {
+		for _, from := range tasks.Statuses {
+			for _, to := range tasks.Statuses {
 				path := s.create(`"status":"`+from+`"`, `"assignee":"`+assignee+`"`)
 				s.is(s.get(path), from, assignee)
 				before := s.posts()
@@ -266,7 +267,7 @@ func TestRacingBumpsEachSeeTheirOwnScore(t *testing.T) {
 	path := s.create()
 	var scores []int64
 	for _, a := range s.race(func(int) answer { return s.send("POST", "/board"+path+"/bump", "") }) {
-		scores = append(scores, parse[room.Task](t, a.body).Score)
+		scores = append(scores, parse[tasks.Task](t, a.body).Score)
 	}
 	slices.Sort(scores)
 	equal(t, "scores", fmt.Sprint(scores), "[1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16]")
@@ -344,7 +345,7 @@ func TestOpenAPIDescribesTheRoutes(t *testing.T) {
 	all := parse[struct {
 		Components struct{ Schemas map[string]schema }
 	}](t, string(openAPI)).Components.Schemas
-	for name, words := range map[string][]string{"Status": room.TaskStatuses, "NoteType": room.NoteTypes, "ArtifactType": room.ArtifactTypes} {
+	for name, words := range map[string][]string{"Status": tasks.Statuses, "NoteType": tasks.NoteTypes, "ArtifactType": tasks.ArtifactTypes} {
 		equal(t, name, fmt.Sprint(all[name].Enum), fmt.Sprint(words))
 	}
 	for name, b := range map[string]any{

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"dispatchroom/internal/board/tasks"
+	"dispatchroom/internal/importer/load"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -25,7 +27,7 @@ func (s *site) rule(req room.RuleRequest) {
 	must(s.owner.Rule(s.t.Context(), req))(s.t)
 }
 
-func said(task room.Task) (all string) {
+func said(task tasks.Task) (all string) {
 	for _, note := range task.Notes {
 		all += fmt.Sprintf("[%s %s: %s]", note.Type, note.Author, note.Content)
 	}
@@ -94,7 +96,7 @@ func TestAPauseHoldsUntilAChairRules(t *testing.T) {
 	equal(t, "at work", s.list("/tasks?status=in_progress"), bylines+seats)
 	must(s.owner.Pause(t.Context(), room.PauseRequest{Seat: "api", Direction: "Stop"}))(t)
 	s.is(s.get(seats), "blocked", "api")
-	for _, status := range room.TaskStatuses {
+	for _, status := range tasks.Statuses {
 		s.refused(409, "PATCH", seats, `{"status":"`+status+`"}`, "until a chair rules")
 		own.refused(409, "PATCH", seats, `{"status":"`+status+`"}`, "paused")
 	}
@@ -215,13 +217,13 @@ func TestImportedTasksKeepTheirIDs(t *testing.T) {
 	s := newSite(t)
 	fresh := s.create()
 	const made, changed = record.Time(1700000000000), record.Time(1700000900000)
-	tasks := []room.ImportTask{
+	tasks := []load.Task{
 		{ID: "01ARZ3NDEKTSV4RRFFQ69G5FAV", Title: "Old", By: "lead", Assignee: "api", State: rules.InReview, Created: made, Updated: changed, Score: 3,
-			Notes:     []room.ImportNote{{ID: "n1", By: "api", Type: "finding", Text: "Seen", At: made}},
-			Artifacts: []room.ImportArtifact{{Artifact: record.Artifact{Type: "url", URL: "u", Label: "l"}, At: made}}},
+			Notes:     []load.Note{{ID: "n1", By: "api", Type: "finding", Text: "Seen", At: made}},
+			Artifacts: []load.Artifact{{Artifact: record.Artifact{Type: "url", URL: "u", Label: "l"}, At: made}}},
 		{ID: string(room.N(s.need(fresh).N)), Title: "Numbered", By: "lead", State: rules.Open, Created: changed, After: []int{0}, Dependencies: []string{"01ARZ3NDEKTSV4RRFFQ69G5FAV"}},
 	}
-	must(s.owner.Import(t.Context(), room.ImportRequest{Tracker: room.BoardTracker, Len: 2, Task: func(i int) (*room.ImportTask, error) { return &tasks[i], nil }}))(t)
+	must(s.owner.Import(t.Context(), load.Request{Tracker: load.BoardTracker, Len: 2, Task: func(i int) (*load.Task, error) { return &tasks[i], nil }}))(t)
 	old, numbered := "/tasks/"+tasks[0].ID, "/tasks/"+tasks[1].ID
 	equal(t, "the imported task", s.want(200, "GET", old, "").body,
 		`{"id":"01ARZ3NDEKTSV4RRFFQ69G5FAV","title":"Old","status":"in_review","assignee":"api","tags":[],"dependencies":[],"createdBy":"lead",`+

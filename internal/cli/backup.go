@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"dispatchroom/internal/backup"
 	"dispatchroom/room"
 	"dispatchroom/room/audit"
 	"dispatchroom/room/rules"
@@ -28,7 +29,7 @@ type copied struct {
 }
 
 func (a *app) backupCommand() *cobra.Command {
-	var req room.BackupRequest
+	var req backup.Request
 	cmd := &cobra.Command{
 		Use:   "backup FILE",
 		Short: "Write the log and its keys to one encrypted file",
@@ -57,7 +58,7 @@ takes no more posts, so that the backup misses none; use that for a move.
 			}
 		}
 		done, err := lookHere(a, func(r *room.Room) (done copied, err error) {
-			if err := r.CheckBackup(cmd.Context(), req); err != nil {
+			if err := backup.Check(cmd.Context(), r, req); err != nil {
 				return done, err
 			}
 			if req.Passphrase, err = passphrase(cmd.Context(), true); err != nil {
@@ -68,7 +69,7 @@ takes no more posts, so that the backup misses none; use that for a move.
 			progress := a.startProgress("Backing up")
 			defer progress.stop()
 			req.Progress = progress.update
-			report, err := r.Backup(ctx, req)
+			report, err := backup.Write(ctx, r, req)
 			return copied{report, r.Name(), req.Path, req.Freeze}, err
 		})
 		if err != nil {
@@ -106,9 +107,9 @@ posts that came after the backup.
 		ctx := cmd.Context()
 		_, err := fromFile(args[0], func(file io.Reader) (any, error) {
 			return lookHere(a, func(r *room.Room) (_ any, err error) {
-				req := room.RestoreRequest{Backup: file}
+				req := backup.RestoreRequest{Backup: file}
 				if !keysOnly {
-					if err := r.CheckVacant(ctx); err != nil {
+					if err := backup.CheckVacant(ctx, r); err != nil {
 						return nil, err
 					}
 				}
@@ -126,10 +127,10 @@ posts that came after the backup.
 	return cmd
 }
 
-func (a *app) restore(ctx context.Context, r *room.Room, req room.RestoreRequest, file string) error {
+func (a *app) restore(ctx context.Context, r *room.Room, req backup.RestoreRequest, file string) error {
 	progress := a.startProgress("Restoring")
 	req.Progress = progress.update
-	report, err := r.Restore(ctx, req)
+	report, err := backup.Restore(ctx, r, req)
 	if progress.stop(); err != nil {
 		return err
 	}
@@ -137,8 +138,8 @@ func (a *app) restore(ctx context.Context, r *room.Room, req room.RestoreRequest
 Each seat's first return needs `+"`dispatch approve NAME`"+` or a new code, and each token must be made again.`, entries(report.Entries), r.Name(), report.Fingerprint))
 }
 
-func (a *app) restoreKeys(ctx context.Context, r *room.Room, req room.RestoreRequest) error {
-	rekeyed, err := r.RestoreKeys(ctx, req)
+func (a *app) restoreKeys(ctx context.Context, r *room.Room, req backup.RestoreRequest) error {
+	rekeyed, err := backup.RestoreKeys(ctx, r, req)
 	if err != nil {
 		return err
 	}

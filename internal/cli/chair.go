@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/ops"
 	"dispatchroom/internal/text"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
@@ -39,7 +40,7 @@ next call. End the pause with "dispatch rule back_to_work", stand_down or redire
 		if req.Direction == "" || req.Seat == "" && !req.All {
 			return usagef("a pause names a seat or --all, and says why: dispatch pause api \"Do not touch the schema\"")
 		}
-		return send(cmd, as, client.Pause, req)
+		return send(cmd, as, ops.Pause.On, req)
 	}
 	return cmd
 }
@@ -65,7 +66,11 @@ On a need:
   refer          record where it went to be deliberated (--text)
   assign         hand it to --seat
   release        take it from its holder and open it again
-  extend         keep an aging need for another period`,
+  extend         keep an aging need for another period
+
+On a question or blocker, named by its own number:
+
+  dismiss        it waits no longer, and its asker is told (--text says why)`,
 		Example: `  dispatch rule back_to_work --seat api
   dispatch rule redirect api "Use a queue"
   dispatch rule redirected 12 --next 20
@@ -95,7 +100,7 @@ On a need:
 		if err := ruleArguments(cmd, &req, args[1:]); err != nil {
 			return err
 		}
-		return send(cmd, as, client.Rule, req)
+		return send(cmd, as, ops.Rule.On, req)
 	}
 	return cmd
 }
@@ -103,7 +108,7 @@ On a need:
 // ruleArguments takes a need or a seat, then the words of a ruling that needs
 // some. Anything else is refused, so that a second need cannot pass for a reason.
 func ruleArguments(cmd *cobra.Command, req *room.RuleRequest, args []string) error {
-	wordy := slices.Contains([]string{rules.Redirect, rules.Reject, rules.Dispute, rules.Refer}, strings.ToLower(req.Ruling))
+	wordy := slices.Contains([]string{rules.Redirect, rules.Reject, rules.Dispute, rules.Refer, rules.Dismiss}, strings.ToLower(req.Ruling))
 	named := req.All || req.Seat != "" || req.Need != ""
 	if len(args) > 0 && (!wordy || !named || isRef(args[0])) {
 		subject := "need"

@@ -49,6 +49,8 @@ func (a *app) groups() []group {
 		{"Seats", []*cobra.Command{
 			a.inviteCommand(),
 			a.approveCommand(),
+			a.invitationsCommand(),
+			a.withdrawCommand(),
 			a.revokeCommand(),
 			a.extendCommand(),
 			a.custodyCommand(),
@@ -61,6 +63,7 @@ func (a *app) groups() []group {
 			a.receiptCommand(),
 			a.redactCommand(),
 			a.rebuildCommand(),
+			a.migrateCommand(),
 			a.backupCommand(),
 			a.restoreCommand(),
 			a.importCommand(),

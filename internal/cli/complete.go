@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/ops"
 	"dispatchroom/internal/text"
 	"dispatchroom/room"
 )
@@ -26,7 +27,7 @@ func first(complete cobra.CompletionFunc) cobra.CompletionFunc {
 }
 
 func (a *app) completeSeats(cmd *cobra.Command, _ []string, _ string) (handles []cobra.Completion, _ cobra.ShellCompDirective) {
-	if roster, err := look(a, func(c client) (*room.Roster, error) { return c.Roster(cmd.Context()) }); err == nil {
+	if roster, err := look(a, func(c client) (*room.Roster, error) { return ops.Roster.On(cmd.Context(), c, ops.None{}) }); err == nil {
 		for _, member := range roster.Seats {
 			handles = append(handles, member.Handle)
 		}
@@ -36,7 +37,7 @@ func (a *app) completeSeats(cmd *cobra.Command, _ []string, _ string) (handles [
 
 func (a *app) completeNeeds(cmd *cobra.Command, _ []string, _ string) (needs []cobra.Completion, _ cobra.ShellCompDirective) {
 	req := room.LedgerRequest{PageSize: 200}
-	if ledger, err := look(a, func(c client) (*room.Ledger, error) { return c.Ledger(cmd.Context(), req) }); err == nil {
+	if ledger, err := look(a, func(c client) (*room.Ledger, error) { return ops.Ledger.On(cmd.Context(), c, req) }); err == nil {
 		for _, need := range ledger.Needs {
 			needs = append(needs, cobra.CompletionWithDesc(strconv.FormatInt(need.N, 10), text.Short(need.Title, 60)))
 		}

@@ -2,44 +2,20 @@ package cli
 
 import (
 	"context"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"dispatchroom/internal/locate"
+	"dispatchroom/internal/ops"
 	"dispatchroom/internal/text"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
 )
 
-// client is all that the everyday commands ask of a room, as one seat. They get
-// one from [app.connect] and reach the room in no other way.
+// A client is a room as one seat. The everyday commands get one from [app.connect], and reach the room in no other way.
 type client interface {
-	Ledger(context.Context, room.LedgerRequest) (*room.Ledger, error)
-	Thread(context.Context, room.ThreadRequest) (*room.Thread, error)
-	Log(context.Context, room.LogRequest) ([]*room.Post, error)
-	WireAfter(context.Context, int64) (*room.Wire, error)
-	Search(context.Context, room.SearchRequest) (*room.Found, error)
-	Roster(context.Context) (*room.Roster, error)
-	Waiting(context.Context) (*room.Waiting, error)
-	Inbox(ctx context.Context, wait time.Duration) (*room.Inbox, error)
-
-	Need(context.Context, room.NeedRequest) (*room.Receipt, error)
-	Claim(context.Context, room.ClaimRequest) (*room.Receipt, error)
-	Status(context.Context, room.StatusRequest) (*room.Receipt, error)
-	Done(context.Context, room.DoneRequest) (*room.Receipt, error)
-	Release(context.Context, room.ReleaseRequest) (*room.Receipt, error)
-	Post(context.Context, room.PostRequest) (*room.Receipt, error)
-	Pause(context.Context, room.PauseRequest) (*room.Receipt, error)
-	Rule(context.Context, room.RuleRequest) (*room.Receipt, error)
-
-	Invite(context.Context, room.InviteRequest) (*room.Invitation, error)
-	Approve(context.Context, room.ApproveRequest) (*room.Receipt, error)
-	Revoke(ctx context.Context, handle string) (*room.Receipt, error)
-	Extend(context.Context, room.ExtendRequest) ([]*room.Seat, error)
-	Grant(context.Context, room.GrantRequest) (*room.Receipt, error)
-
+	ops.Seat
 	Close() error
 }
 
@@ -56,7 +32,7 @@ func (a *app) connect(handle string) (client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return local{r, r.As(handle, record.ViaCLI)}, nil
+	return local{ops.Local{Caller: r.As(handle, record.ViaCLI)}}, nil
 }
 
 // open finds the room that --home and --room name. It makes nothing.
@@ -64,7 +40,19 @@ func (a *app) open() (*room.Room, error) {
 	if a.isRemote() {
 		return nil, errNotHere
 	}
-	return room.Open(a.options())
+	opts := a.options()
+	opts.Migrating = a.migrating()
+	return room.Open(opts)
+}
+
+// openAsItIs is open for a command that must neither migrate a room nor wait for a migration.
+func (a *app) openAsItIs() (*room.Room, error) {
+	if a.isRemote() {
+		return nil, errNotHere
+	}
+	opts := a.options()
+	opts.NoMigrate = true
+	return room.Open(opts)
 }
 
 func (a *app) options() room.Options {
@@ -73,23 +61,10 @@ func (a *app) options() room.Options {
 
 func (a *app) homeDir() (string, error) { return locate.Home(a.home) }
 
-// local is a room that this process opens itself. Its looks belong to no seat.
-type local struct {
-	*room.Room
-	*room.Caller
-}
+// local is a room that this process opens itself.
+type local struct{ ops.Local }
 
-func (l local) Ledger(ctx context.Context, req room.LedgerRequest) (*room.Ledger, error) {
-	return l.Room.Ledger(ctx, req)
-}
-
-func (l local) Thread(ctx context.Context, req room.ThreadRequest) (*room.Thread, error) {
-	return l.Room.Thread(ctx, req)
-}
-
-func (l local) Waiting(ctx context.Context) (*room.Waiting, error) {
-	return l.Room.Waiting(ctx, l.Handle())
-}
+func (l local) Close() error { return l.Room().Close() }
 
 // closeRoom drops the error of closing: what was acknowledged is on disk already.
 func closeRoom(r interface{ Close() error }) { _ = r.Close() }
@@ -145,18 +120,12 @@ func (s *signer) handle() (string, error) {
 	return "", usagef("outside a terminal, say who signs with --as NAME. An agent gives its own seat, and asks its human for what that seat may not do; a person's script gives --as owner")
 }
 
+// A write is an operation that changes the room.
+type write[Request, Result any] = func(context.Context, ops.Seat, Request) (Result, error)
+
 // send makes one of a client's writes and prints its receipt.
-func send[Request any](cmd *cobra.Command, as *signer, write func(client, context.Context, Request) (*room.Receipt, error), req Request) error {
-	handle, err := as.handle()
-	if err != nil {
-		return err
-	}
-	c, err := as.app.connect(handle)
-	if err != nil {
-		return err
-	}
-	defer closeRoom(c)
-	receipt, err := write(c, cmd.Context(), req)
+func send[Request any](cmd *cobra.Command, as *signer, op write[Request, *room.Receipt], req Request) error {
+	receipt, err := act(cmd, as, op, req)
 	if err != nil {
 		return err
 	}
@@ -170,7 +139,7 @@ func send[Request any](cmd *cobra.Command, as *signer, write func(client, contex
 }
 
 // act makes one of a client's writes.
-func act[Request, Result any](cmd *cobra.Command, as *signer, write func(client, context.Context, Request) (Result, error), req Request) (result Result, err error) {
+func act[Request, Result any](cmd *cobra.Command, as *signer, op write[Request, Result], req Request) (result Result, err error) {
 	handle, err := as.handle()
 	if err != nil {
 		return result, err
@@ -180,7 +149,7 @@ func act[Request, Result any](cmd *cobra.Command, as *signer, write func(client,
 		return result, err
 	}
 	defer closeRoom(c)
-	return write(c, cmd.Context(), req)
+	return op(cmd.Context(), c, req)
 }
 
 // govern makes a write that a client does not offer.

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dispatchroom/internal/desk"
+	"dispatchroom/internal/desk/signin"
 	"dispatchroom/internal/serve"
 	"dispatchroom/internal/text"
 	"dispatchroom/room"
@@ -38,7 +39,7 @@ link, and the owner anyone's.`,
 			return err
 		}
 		if *signOut {
-			visits, err := govern(as, func(c *room.Caller) (int, error) { return c.SignOutEverywhere(cmd.Context(), person) })
+			visits, err := govern(as, func(c *room.Caller) (int, error) { return signin.SignOutEverywhere(cmd.Context(), c, person) })
 			if err != nil {
 				return err
 			}
@@ -46,8 +47,8 @@ link, and the owner anyone's.`,
 				SignedOut int `json:"signedOut"`
 			}{visits}, "Signed out of "+text.Count(visits, "browser")+".")
 		}
-		link, err := govern(as, func(c *room.Caller) (*room.SignIn, error) {
-			return c.SignInLink(cmd.Context(), room.SignInRequest{Person: person})
+		link, err := govern(as, func(c *room.Caller) (*signin.Link, error) {
+			return signin.NewLink(cmd.Context(), c, signin.Request{Person: person})
 		})
 		if err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/ops"
 	"dispatchroom/room"
 )
 
@@ -79,23 +80,23 @@ type overview struct {
 
 func readOverview(ctx context.Context, c client, req room.LedgerRequest, withRoster bool) (_ *overview, err error) {
 	o := new(overview)
-	if o.ledger, err = c.Ledger(ctx, req); err != nil {
+	if o.ledger, err = ops.Ledger.On(ctx, c, req); err != nil {
 		return nil, err
 	}
 	if req == everything {
 		// The room adds the status table to its plain overview alone.
-		plain, err := c.Ledger(ctx, room.LedgerRequest{PageSize: 1})
+		plain, err := ops.Ledger.On(ctx, c, room.LedgerRequest{PageSize: 1})
 		if err != nil {
 			return nil, err
 		}
 		o.ledger.Table = plain.Table
 	}
 	if withRoster {
-		if o.roster, err = c.Roster(ctx); err != nil {
+		if o.roster, err = ops.Roster.On(ctx, c, ops.None{}); err != nil {
 			return nil, err
 		}
 	}
-	o.waiting, err = c.Waiting(ctx)
+	o.waiting, err = ops.Waiting.On(ctx, c, ops.None{})
 	return o, err
 }
 

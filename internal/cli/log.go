@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/engine"
+	"dispatchroom/internal/ops"
 	"dispatchroom/internal/text"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
@@ -31,7 +33,7 @@ func (s *stretch) start(ctx context.Context, c client, fromEnd bool) (int64, err
 	if !fromEnd {
 		return s.after, nil
 	}
-	newest, err := c.Log(ctx, room.LogRequest{After: -1, Limit: 1})
+	newest, err := ops.Log.On(ctx, c, room.LogRequest{After: -1, Limit: 1})
 	if err != nil || len(newest) == 0 {
 		return 0, err
 	}
@@ -119,14 +121,14 @@ func (a *app) stream(ctx context.Context, c client, start int64, wait time.Durat
 	req := room.LogRequest{After: start, Wait: room.Span(wait)}
 	wire := &room.Wire{}
 	if a.json && start > 0 {
-		if wire, err = c.WireAfter(ctx, start); err != nil {
+		if wire, err = ops.Wire.On(ctx, c, start); err != nil {
 			return err
 		}
 	}
 	view, out := a.view(), bufio.NewWriterSize(a.stdout, 64<<10)
 	for {
-		posts, err := c.Log(ctx, req)
-		if wait > 0 && room.Passing(err) {
+		posts, err := ops.Log.On(ctx, c, req)
+		if wait > 0 && engine.Transient(err) {
 			a.notef("%s Trying again.", text.Line(err.Error()))
 			err = sleep(ctx, retryEvery)
 		}

@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/ops"
 	"dispatchroom/room"
 )
 
@@ -15,7 +16,7 @@ func (a *app) showCommand() *cobra.Command {
 		ValidArgsFunction: first(a.completeNeeds),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			req := room.ThreadRequest{Need: room.Ref(args[0]), Limit: -1}
-			thread, err := look(a, func(c client) (*room.Thread, error) { return c.Thread(cmd.Context(), req) })
+			thread, err := look(a, func(c client) (*room.Thread, error) { return ops.Thread.On(cmd.Context(), c, req) })
 			if err != nil {
 				return err
 			}
@@ -30,7 +31,7 @@ func (a *app) rosterCommand() *cobra.Command {
 		Short: "List the seats, with their roles, custody and end dates",
 		Args:  takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			roster, err := look(a, func(c client) (*room.Roster, error) { return c.Roster(cmd.Context()) })
+			roster, err := look(a, func(c client) (*room.Roster, error) { return ops.Roster.On(cmd.Context(), c, ops.None{}) })
 			if err != nil {
 				return err
 			}

@@ -45,7 +45,9 @@ func (a *app) seatsHere(ctx context.Context) (_ []room.Briefing, name string, _ 
 		seats, err := c.Here(ctx)
 		return seats, a.room, err
 	}
-	r, err := room.Open(a.hostOptions())
+	opts := a.hostOptions()
+	opts.NoMigrate = true
+	r, err := room.Open(opts)
 	if err != nil {
 		return nil, "", err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/ops"
 	"dispatchroom/internal/text"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
@@ -35,12 +36,13 @@ func (a *app) searchCommand() *cobra.Command {
 				return err
 			}
 			defer closeRoom(c)
-			found, err := c.Search(cmd.Context(), req)
+			req.Struck = true
+			found, err := ops.Search.On(cmd.Context(), c, req)
 			if err != nil {
 				return err
 			}
 			if r, here := c.(local); here && found.Behind {
-				return a.printAndIndex(cmd.Context(), r.Room, found, foundText(found))
+				return a.printAndIndex(cmd.Context(), r.Room(), found, foundText(found))
 			}
 			return a.print(found, foundText(found))
 		},
@@ -77,7 +79,10 @@ func foundText(found *room.Found) string {
 			}
 			head += fmt.Sprintf(", %s (%s): %s", about, n.State, text.Short(n.Title, 80))
 		}
-		if lines = append(lines, head); hit.Need == nil || hit.Excerpt != hit.Need.Title {
+		lines = append(lines, head)
+		if p.Struck {
+			lines = append(lines, fmt.Sprintf("It was struck, and its words are still in the record. `dispatch redact %d` erases them.", p.Seq))
+		} else if hit.Need == nil || hit.Excerpt != hit.Need.Title {
 			lines = append(lines, text.Quote(hit.Excerpt))
 		}
 	}

@@ -14,7 +14,6 @@ import (
 	"dispatchroom/internal/desk"
 	"dispatchroom/internal/remote"
 	"dispatchroom/internal/serve"
-	"dispatchroom/room"
 )
 
 // spareHeap has the collector count some bytes as in use, until release. A server's own heap is so small that it would
@@ -56,7 +55,7 @@ Links and tokens go to standard output, and the log to standard error.`,
 				return usagef("a rate is a number of requests a second, or 0 for no limit")
 			}
 			defer spareHeap(24 << 20)()
-			r, err := room.Open(a.options())
+			r, err := a.open()
 			if err != nil {
 				return err
 			}

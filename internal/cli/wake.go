@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/ops"
 	"dispatchroom/internal/text"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
@@ -61,7 +62,7 @@ the room is gone.`,
 // awaitInbox returns the inbox once it is due, or at the deadline.
 func awaitInbox(ctx context.Context, c client, deadline time.Time) (*room.Inbox, error) {
 	for {
-		inbox, err := c.Inbox(ctx, min(max(time.Until(deadline), 0), room.MaxWait))
+		inbox, err := ops.Inbox.On(ctx, c, room.Span(min(max(time.Until(deadline), 0), room.MaxWait)))
 		if err != nil || inbox.Due() || !time.Now().Before(deadline) {
 			return inbox, err
 		}
@@ -158,7 +159,7 @@ func (w *waker) loop(ctx context.Context) (err error) {
 		return err
 	}
 	defer closeRoom(w.client)
-	inbox, err := w.client.Inbox(ctx, 0)
+	inbox, err := ops.Inbox.On(ctx, w.client, 0)
 	if err != nil {
 		return err
 	}
@@ -200,20 +201,20 @@ func (w *waker) takeLock(roomName string) (*wakeLock, error) {
 // round waits for one batch, runs the command, and backs off if that did no
 // good. It takes and returns the last delay, which is zero after a useful run.
 func (w *waker) round(ctx context.Context, delay time.Duration) (time.Duration, error) {
-	before, err := w.client.Inbox(ctx, room.MaxWait)
+	before, err := ops.Inbox.On(ctx, w.client, room.Span(room.MaxWait))
 	if err != nil || !before.Due() {
 		return 0, err
 	}
 	if err := sleep(ctx, settle); err != nil {
 		return 0, err
 	}
-	if before, err = w.client.Inbox(ctx, 0); err != nil || !before.Due() {
+	if before, err = ops.Inbox.On(ctx, w.client, 0); err != nil || !before.Due() {
 		return 0, err
 	}
 
 	w.tell("run", "%s; running %s", reason(before), w.command[0])
 	failure := w.run(ctx)
-	after, err := w.client.Inbox(ctx, 0)
+	after, err := ops.Inbox.On(ctx, w.client, 0)
 	switch {
 	case err != nil:
 		return delay, err
@@ -247,11 +248,11 @@ func (w *waker) awaitChange(ctx context.Context, before *room.Inbox, deadline ti
 		if left <= 0 {
 			break
 		}
-		_, err := w.client.Log(ctx, room.LogRequest{After: now.Head, Limit: 1, Wait: room.Span(min(left, room.MaxWait))})
+		_, err := ops.Log.On(ctx, w.client, room.LogRequest{After: now.Head, Limit: 1, Wait: room.Span(min(left, room.MaxWait))})
 		if err != nil {
 			return err
 		}
-		if now, err = w.client.Inbox(ctx, 0); err != nil {
+		if now, err = ops.Inbox.On(ctx, w.client, 0); err != nil {
 			return err
 		}
 	}

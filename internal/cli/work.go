@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/ops"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
 )
@@ -73,7 +74,7 @@ func (a *app) needCommand() *cobra.Command {
 			}
 			req.Detail = &content
 		}
-		return send(cmd, as, client.Need, req)
+		return send(cmd, as, ops.Need.On, req)
 	}
 	return cmd
 }
@@ -105,11 +106,11 @@ func (a *app) claimCommand() *cobra.Command {
 }
 
 // claimPatiently claims with a wait of any length; the room ends each at [room.MaxWait].
-func claimPatiently(c client, ctx context.Context, req room.ClaimRequest) (*room.Receipt, error) {
+func claimPatiently(ctx context.Context, c ops.Seat, req room.ClaimRequest) (*room.Receipt, error) {
 	deadline := time.Now().Add(time.Duration(req.Wait))
 	for {
 		began := time.Now()
-		receipt, err := c.Claim(ctx, req)
+		receipt, err := ops.Claim.On(ctx, c, req)
 		ranOut := time.Since(began) >= room.MaxWait-time.Second &&
 			(room.CodeOf(err) == rules.Conflict || err == nil && receipt.Post == nil && receipt.Draft == nil)
 		if req.Wait = room.Span(time.Until(deadline).Truncate(time.Millisecond)); !ranOut || req.Wait <= 0 {
@@ -140,7 +141,7 @@ func (a *app) statusCommand() *cobra.Command {
 		if req.Doing == "" {
 			return usagef("status posts what you are doing, and needs the words. To see what the seats are doing, run `dispatch ledger`")
 		}
-		return send(cmd, as, client.Status, req)
+		return send(cmd, as, ops.Status.On, req)
 	}
 	return cmd
 }
@@ -165,7 +166,7 @@ func (a *app) doneCommand() *cobra.Command {
 		if err := asFlag(cmd, args, "need"); err != nil {
 			return err
 		}
-		return send(cmd, as, client.Done, req)
+		return send(cmd, as, ops.Done.On, req)
 	}
 	return cmd
 }
@@ -193,7 +194,7 @@ func (a *app) releaseCommand() *cobra.Command {
 			return err
 		}
 		req.After = refs(after)
-		return send(cmd, as, client.Release, req)
+		return send(cmd, as, ops.Release.On, req)
 	}
 	return cmd
 }
@@ -228,7 +229,7 @@ func (a *app) postCommand() *cobra.Command {
 		if req.Text == "" && req.Verb == "" {
 			return usagef("a post has a text: dispatch post \"Use the staging database\"")
 		}
-		return send(cmd, as, client.Post, req)
+		return send(cmd, as, ops.Post.On, req)
 	}
 	return cmd
 }

@@ -82,7 +82,7 @@ func receipt(r *room.Receipt, err error) (outcome, error) {
 	case err != nil:
 		return outcome{}, err
 	case r.Post == nil:
-		return outcome{Said: "Discarded. Nothing was posted."}, nil
+		return outcome{Said: "Nothing was changed."}, nil
 	case r.Repeat:
 		return outcome{Said: "That was already posted, as #" + string(room.N(r.Post.Seq)) + "."}, nil
 	case r.Post.Act() == "":
@@ -130,7 +130,7 @@ func postMessage(v *visit) (outcome, error) {
 }
 
 func heed(v *visit) (outcome, error) {
-	return receipt(v.caller().Heed(v.Context(), v.ref("re"), v.field("text")))
+	return receipt(v.caller().Post(v.Context(), room.PostRequest{Verb: "ack", Re: v.ref("re"), Text: v.field("text")}))
 }
 
 func pause(v *visit) (outcome, error) {
@@ -147,7 +147,7 @@ func approve(v *visit) (outcome, error) {
 	if !v.checked("request") {
 		return outcome{}, rules.Refuse(rules.Invalid, "The form does not say which request you saw.").Then("Reload the page.")
 	}
-	return receipt(v.caller().Approve(v.Context(), room.ApproveRequest{Handle: v.PathValue("handle"), Request: v.field("request"), Deny: v.checked("deny")}))
+	return receipt(v.caller().Approve(v.Context(), room.ApproveRequest{Handle: v.PathValue("handle"), Request: v.field("request"), Deny: v.checked("deny"), Reason: v.field("reason")}))
 }
 
 func extend(v *visit) (outcome, error) {

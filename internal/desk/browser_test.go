@@ -15,6 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"dispatchroom/internal/board/tasks"
 	"dispatchroom/internal/mcptest"
 	"dispatchroom/internal/serve"
 	"dispatchroom/internal/testbin"
@@ -293,10 +294,10 @@ func TestMarkupShowsAsText(t *testing.T) {
 	s, b, ctx := newStage(t), openTab(t), t.Context()
 	b.signIn(s.link(room.Owner))
 	needs := s.everyMatter(markup)
-	board := s.As(room.Board, record.ViaBoard)
-	made := must(board.Board(ctx, room.BoardRequest{Op: room.CreateTask, By: markup, TaskFields: room.TaskFields{Title: new(markup), Assignee: new(markup), Status: new("in_progress")}}))(t)
+	board := s.As(rules.Board, record.ViaBoard)
+	made := must(board.Board(ctx, tasks.Request{Op: tasks.CreateTask, By: markup, Fields: tasks.Fields{Title: new(markup), Assignee: new(markup), Status: new("in_progress")}}))(t)
 	task := room.N(made.N)
-	must(board.Board(ctx, room.BoardRequest{Op: room.AddArtifacts, ID: s.get(task).Need.ID, By: markup, Artifacts: []room.Artifact{
+	must(board.Board(ctx, tasks.Request{Op: tasks.AddArtifacts, ID: s.get(task).Need.ID, By: markup, Artifacts: []tasks.Artifact{
 		{Type: "url", URL: "javascript:alert(1)", Label: markup}, {Type: "url", URL: markup, Label: "odd"}, {Type: "url", URL: "https://example.com/pull/1", Label: "sound"},
 	}}))(t)
 	clean := func(path string) {

@@ -1,11 +1,11 @@
 package desk
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"time"
 
+	"dispatchroom/internal/desk/signin"
 	"dispatchroom/internal/serve"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
@@ -72,17 +72,13 @@ func (v *visit) grantLength() (now room.Time, length time.Duration, err error) {
 }
 
 func invite(v *visit) (outcome, error) {
-	// The form has a new seat's defaults, which must not replace a grant that someone chose.
-	if seat, err := v.room.Profile(v.Context(), v.field("handle")); err == nil {
-		return outcome{}, rules.Refuse(rules.Conflict, "The handle %s is taken.", seat.Handle).Then("Choose another, or make a new code on that seat's page.")
-	}
 	_, length, err := v.grantLength()
 	if err != nil {
 		return outcome{}, err
 	}
 	inv, err := v.caller().Invite(v.Context(), room.InviteRequest{
 		Handle: v.field("handle"), Roles: v.phrases("roles"), Chair: v.checked("chair"), Steward: v.field("steward"),
-		Custody: v.field("custody"), For: room.Span(length), Autonomy: v.field("autonomy"), Cadence: v.field("cadence"),
+		Custody: v.field("custody"), For: room.Span(length), Autonomy: v.field("autonomy"), Cadence: v.field("cadence"), New: true,
 	})
 	return outcome{secret: &secret{Invitation: inv}}, err
 }
@@ -107,67 +103,37 @@ func seatPerson(v *visit) (outcome, error) {
 func newLink(v *visit) (outcome, error) { return v.linkFor(v.PathValue("handle")) }
 
 func (v *visit) linkFor(person string) (outcome, error) {
-	link, err := v.caller().SignInLink(v.Context(), room.SignInRequest{Person: person})
+	link, err := signin.NewLink(v.Context(), v.caller(), signin.Request{Person: person})
 	if err != nil {
 		return outcome{}, err
 	}
 	return outcome{secret: &secret{Person: link.Person, Link: LinkURL(serve.PrivateHost.ReplaceAllString(address(v.Request), "127.0.0.1"), link)}}, nil
 }
 
-// consent records what the steward changed and then, if the form is about a
-// return, approves it. In that order the agent never works under the old grant.
+// consent records what the steward changed and, if the form is about a return, approves that.
 func consent(v *visit) (outcome, error) {
-	seat, err := v.governed()
-	if err != nil {
-		return outcome{}, err
-	}
 	now, length, err := v.grantLength()
 	if err != nil {
 		return outcome{}, err
 	}
-	changed := func(name, was string) string {
-		if v.field(name) == was {
-			return ""
-		}
-		return v.field(name)
-	}
 	grant := room.GrantRequest{
-		Handle: seat.Handle, Custody: changed("custody", seat.Custody),
-		Autonomy: changed("autonomy", seat.Floor.Autonomy), Cadence: changed("cadence", seat.Floor.Cadence),
+		Handle: v.PathValue("handle"), Custody: v.field("custody"), Autonomy: v.field("autonomy"), Cadence: v.field("cadence"), Return: v.field("request"),
+	}
+	if grant.Version, err = strconv.ParseInt(v.field("version"), 10, 64); err != nil || grant.Version <= 0 {
+		return outcome{}, rules.Refuse(rules.Invalid, "The form does not say which grant you saw.").Then("Reload the page.")
 	}
 	if length > 0 {
 		grant.Ends = now.Add(length)
 	}
-	returning := v.checked("request")
-	if returning {
-		if err := v.checkReturn(seat, cmp.Or(grant.Custody, seat.Custody)); err != nil {
-			return outcome{}, err
-		}
-	}
-	o := outcome{Said: "Nothing was changed.", Go: "/seats/" + seat.Handle}
-	if grant != (room.GrantRequest{Handle: seat.Handle}) {
-		if _, err := v.caller().Grant(v.Context(), grant); err != nil {
-			return outcome{}, err
-		}
-		o.Said = "The grant of " + seat.Handle + " is saved."
-	}
-	if returning {
-		_, err = approve(v)
-		o = outcome{Said: seat.Handle + " may return. Its next join goes through.", Go: "/"}
-	}
-	return o, err
-}
-
-// checkReturn refuses, before the grant is changed, an approval that could not follow it.
-func (v *visit) checkReturn(seat *room.Profile, custody string) error {
-	waiting, err := v.room.Waiting(v.Context(), v.me.Handle)
+	r, err := v.caller().Grant(v.Context(), grant)
+	handle := rules.Name(grant.Handle)
 	switch {
 	case err != nil:
-		return err
-	case !slices.ContainsFunc(waiting.Returns, func(r room.Return) bool { return r.Handle == seat.Handle && r.ID == v.field("request") }):
-		return rules.Refuse(rules.Conflict, "That request to return no longer waits.").Then("Go back to the desk to see what does.")
-	case custody == rules.CustodySession:
-		return rules.Refuse(rules.Invalid, "A seat in session custody returns by a new code, not by approval.").Then("Choose another custody.")
+		return outcome{}, err
+	case grant.Return != "":
+		return outcome{Said: handle + " may return. Its next join goes through.", Go: "/"}, nil
+	case r.Post == nil:
+		return outcome{Said: "Nothing was changed.", Go: "/seats/" + handle}, nil
 	}
-	return nil
+	return outcome{Said: "The grant of " + handle + " is saved.", Go: "/seats/" + handle}, nil
 }

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"net/http"
 
+	"dispatchroom/internal/desk/signin"
 	"dispatchroom/internal/serve"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
@@ -51,7 +52,7 @@ func Mount(ctx context.Context, s *serve.Server) error {
 		s.Log.Warn("the room is frozen, so nobody new can sign in to the desk")
 		return nil
 	}
-	link, err := s.Room.As(room.Owner, record.ViaWeb).SignInLink(ctx, room.SignInRequest{Address: s.URL()})
+	link, err := signin.NewLink(ctx, s.Room.As(room.Owner, record.ViaWeb), signin.Request{Address: s.URL()})
 	if err != nil {
 		return err
 	}

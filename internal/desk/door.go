@@ -13,12 +13,13 @@ import (
 	"strings"
 	"time"
 
+	"dispatchroom/internal/desk/signin"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
 )
 
 // LinkURL returns the link that signs a person in at an address.
-func LinkURL(address string, link *room.SignIn) string {
+func LinkURL(address string, link *signin.Link) string {
 	return strings.TrimRight(address, "/") + "/signin?link=" + link.Secret
 }
 
@@ -82,7 +83,7 @@ func (d *desk) visitor(req *http.Request) (*visit, error) {
 	if err != nil {
 		return nil, err
 	}
-	me, err := d.Room.Visitor(req.Context(), cookie.Value)
+	me, err := signin.Visitor(req.Context(), d.Room, cookie.Value)
 	return &visit{Request: req, room: d.Room, me: me, secret: cookie.Value}, err
 }
 
@@ -90,7 +91,7 @@ func (d *desk) visitor(req *http.Request) (*visit, error) {
 // unbidden, so a link is used up by a press of the button and by nothing else.
 func (d *desk) offerSignIn(w http.ResponseWriter, req *http.Request) {
 	link := req.URL.Query().Get("link")
-	person, err := d.Room.PeekLink(req.Context(), link)
+	person, err := signin.PeekLink(req.Context(), d.Room, link)
 	if v, unknown := d.visitor(req); unknown == nil && (err != nil || v.me.Handle == person.Handle) {
 		http.Redirect(w, req, "/", http.StatusSeeOther)
 	} else if err != nil {
@@ -101,17 +102,17 @@ func (d *desk) offerSignIn(w http.ResponseWriter, req *http.Request) {
 }
 
 func (d *desk) signIn(w http.ResponseWriter, req *http.Request) {
-	secret, err := d.Room.StartVisit(req.Context(), req.PostFormValue("link"))
+	secret, err := signin.StartVisit(req.Context(), d.Room, req.PostFormValue("link"))
 	if err != nil {
 		d.turnAway(w, req, err, door{BadLink: true})
 		return
 	}
-	setCookie(w, req, d.cookie, secret, int(room.VisitLife/time.Second))
+	setCookie(w, req, d.cookie, secret, int(signin.VisitLife/time.Second))
 	http.Redirect(w, req, "/", http.StatusSeeOther)
 }
 
 func (d *desk) signOut(w http.ResponseWriter, v *visit) error {
-	if err := d.Room.EndVisit(v.Context(), v.secret); err != nil {
+	if err := signin.EndVisit(v.Context(), d.Room, v.secret); err != nil {
 		return err
 	}
 	setCookie(w, v.Request, d.cookie, "", -1)

@@ -4,6 +4,9 @@ import (
 	"io"
 	"net/http"
 	"time"
+
+	"dispatchroom/internal/desk/signin"
+	"dispatchroom/internal/desk/views"
 )
 
 const (
@@ -21,9 +24,9 @@ func events(w http.ResponseWriter, v *visit) error {
 	var last string
 	var sent time.Time
 	for v.Method == http.MethodGet {
-		mark, err := v.room.Pulse(v.Context(), last, lookEvery)
+		mark, err := views.Pulse(v.Context(), v.room, last, lookEvery)
 		if err == nil {
-			_, err = v.room.Visitor(v.Context(), v.secret)
+			_, err = signin.Visitor(v.Context(), v.room, v.secret)
 		}
 		if err != nil {
 			break // the browser's next fetch is told why

@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"slices"
 
+	"dispatchroom/internal/desk/views"
 	"dispatchroom/room"
 )
 
 // A drawing is a graph laid out on a grid, with each need to the right of those that come first.
 type drawing struct {
-	*room.Graph
+	*views.Graph
 	Width, Height int
 	Nodes         []*node
 	Edges         []edge
@@ -37,7 +38,7 @@ const (
 )
 
 func graphPage(v *visit, p *page) error {
-	g, err := v.room.Graph(v.Context(), room.Ref(v.URL.Query().Get("need")))
+	g, err := views.ReadGraph(v.Context(), v.room, room.Ref(v.URL.Query().Get("need")))
 	if err != nil {
 		return err
 	}
@@ -45,7 +46,7 @@ func graphPage(v *visit, p *page) error {
 	return nil
 }
 
-func layOutGraph(g *room.Graph) drawing {
+func layOutGraph(g *views.Graph) drawing {
 	d := drawing{Graph: g}
 	byNumber := map[int64]*node{}
 	for _, n := range g.Needs {
@@ -106,7 +107,7 @@ func (n *node) family(all []*node) []*node {
 // place gives connected nodes their rows from top down, each as near to its
 // prerequisites as it can be, and returns the first row below them.
 func place(family []*node, top int) (below int) {
-	var columns [room.MaxGraph + 1][]*node
+	var columns [views.MaxGraph + 1][]*node
 	for _, n := range family {
 		if len(n.before) == 0 && len(n.after) > 0 {
 			n.column = max(0, slices.MinFunc(n.after, func(a, b *node) int { return cmp.Compare(a.column, b.column) }).column-1)

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"dispatchroom/internal/desk/signin"
 	"dispatchroom/internal/serve"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
@@ -130,7 +131,7 @@ func (s *stage) last() *room.Post {
 
 func (s *stage) link(person string) string {
 	s.t.Helper()
-	return LinkURL(s.url, must(s.owner.SignInLink(s.t.Context(), room.SignInRequest{Person: person}))(s.t))
+	return LinkURL(s.url, must(signin.NewLink(s.t.Context(), s.owner, signin.Request{Person: person}))(s.t))
 }
 
 // A client is a browser without a script.

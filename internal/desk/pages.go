@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"dispatchroom/internal/desk/views"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
 )
@@ -72,7 +73,7 @@ type column struct {
 func (c column) More() int64 { return c.Count - int64(len(c.Needs)) }
 
 func home(v *visit, p *page) error {
-	g, err := v.room.Glance(v.Context(), homeSeats, homeNeeds)
+	g, err := views.ReadGlance(v.Context(), v.room, homeSeats, homeNeeds)
 	if err != nil {
 		return err
 	}
@@ -80,7 +81,7 @@ func home(v *visit, p *page) error {
 	t, shown := g.Tally, min(len(p.Waiting), homeMatters)
 	needs := t.Open + t.Claimed + t.Blocked + t.Paused + t.InReview + t.Done + t.Closed
 	p.Tab, p.template, p.Data = "desk", "home", struct {
-		*room.Glance
+		*views.Glance
 		Matters     []matter
 		MoreMatters int
 		MoreSeats   int64
@@ -162,10 +163,10 @@ func threadPage(v *visit, p *page) error {
 	if err != nil {
 		return err
 	}
-	seals, err := v.room.Seals(v.Context(), th.Posts)
+	seals, err := views.Signatures(v.Context(), v.room, th.Posts)
 	data := struct {
 		*room.Thread
-		Seals   map[int64]room.Seal
+		Seals   map[int64]views.Signature
 		Rulings []ruling
 		Pager   pager
 	}{Thread: th, Seals: seals, Pager: v.pages(th.Older, "Newer posts", "Older posts")}

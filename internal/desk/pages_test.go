@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"dispatchroom/internal/desk/views"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -182,7 +183,7 @@ func TestPagersReachEverythingOnce(t *testing.T) {
 }
 
 func TestGraphLayout(t *testing.T) {
-	g := &room.Graph{}
+	g := &views.Graph{}
 	for n, after := range [][]int64{1: {}, 2: {1}, 3: {2, 1}, 4: {1}, 5: {3, 4, 99}, 6: {}, 7: {6}, 8: {9}, 9: {}}[1:] {
 		g.Needs = append(g.Needs, &room.Need{N: int64(n + 1), After: after})
 	}
@@ -204,14 +205,14 @@ func TestGraphLayout(t *testing.T) {
 
 func TestTimelineLayout(t *testing.T) {
 	now := record.TimeOf(time.Now())
-	stint := func(holder string, n int64, from, to int) room.Stint {
-		s := room.Stint{Turn: rules.Turn{Holder: holder, State: rules.Claimed}, Need: &room.Need{N: n}, From: now.Add(-time.Duration(from) * time.Minute)}
+	stint := func(holder string, n int64, from, to int) views.Stint {
+		s := views.Stint{Turn: rules.Turn{Holder: holder, State: rules.Claimed}, Need: &room.Need{N: n}, From: now.Add(-time.Duration(from) * time.Minute)}
 		if to > 0 {
 			s.To = now.Add(-time.Duration(to) * time.Minute)
 		}
 		return s
 	}
-	c := layOutTimeline(&room.Timeline{Notices: room.Notices{Now: now}, Stints: []room.Stint{
+	c := layOutTimeline(&views.Timeline{Notices: room.Notices{Now: now}, Stints: []views.Stint{
 		stint("api", 1, 200, 150), stint("api", 2, 180, 100), stint("api", 2, 100, 0), stint("api", 3, 50, 0), stint("web", 4, 0, 0),
 	}})
 	var got []string

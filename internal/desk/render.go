@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"dispatchroom/internal/desk/views"
 	"dispatchroom/internal/text"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
@@ -75,7 +76,7 @@ func (v *visit) page() *page {
 func show(fill func(*visit, *page) error) handler {
 	return func(w http.ResponseWriter, v *visit) (err error) {
 		p := v.page()
-		if p.Mark, err = v.room.Pulse(v.Context(), "", 0); err != nil {
+		if p.Mark, err = views.Pulse(v.Context(), v.room, "", 0); err != nil {
 			return err
 		}
 		waiting, err := v.room.Waiting(v.Context(), v.me.Handle)

@@ -6,14 +6,14 @@ import (
 	"strconv"
 	"time"
 
+	"dispatchroom/internal/desk/views"
 	"dispatchroom/internal/text"
-	"dispatchroom/room"
 	"dispatchroom/room/rules"
 )
 
 // A chart is a timeline laid out: across in percent, so that it fits any width, and down in pixels.
 type chart struct {
-	*room.Timeline
+	*views.Timeline
 	Spans  []choice
 	Ticks  []tick
 	Tracks []track
@@ -29,7 +29,7 @@ type track struct {
 }
 
 type bar struct {
-	room.Stint
+	views.Stint
 	X, Width string
 	Y        int
 	Length   string
@@ -48,7 +48,7 @@ func timelinePage(v *visit, p *page) error {
 	if err != nil {
 		return err
 	}
-	tl, err := v.room.Timeline(v.Context(), time.Duration(span))
+	tl, err := views.ReadTimeline(v.Context(), v.room, time.Duration(span))
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func timelinePage(v *visit, p *page) error {
 	return nil
 }
 
-func layOutTimeline(tl *room.Timeline) chart {
+func layOutTimeline(tl *views.Timeline) chart {
 	c := chart{Timeline: tl}
 	// The axis starts with the first stint, so that a young room is not squeezed into a corner.
 	whole := time.Minute
@@ -77,13 +77,13 @@ func layOutTimeline(tl *room.Timeline) chart {
 		}
 		c.Ticks = append(c.Ticks, tick{percent(100 - share(back)), label + " ago"})
 	}
-	var lanes []room.Stint // the last stint in each lane of the track
+	var lanes []views.Stint // the last stint in each lane of the track
 	for _, s := range tl.Stints {
 		if len(c.Tracks) == 0 || c.Tracks[len(c.Tracks)-1].Holder != s.Holder {
 			c.Tracks, lanes = append(c.Tracks, track{Holder: s.Holder}), nil
 		}
-		free := func(last room.Stint) bool { return last.To != 0 && last.To <= s.From }
-		lane := slices.IndexFunc(lanes, func(last room.Stint) bool { return free(last) && last.Need.N == s.Need.N })
+		free := func(last views.Stint) bool { return last.To != 0 && last.To <= s.From }
+		lane := slices.IndexFunc(lanes, func(last views.Stint) bool { return free(last) && last.Need.N == s.Need.N })
 		if lane < 0 {
 			lane = slices.IndexFunc(lanes, free)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"dispatchroom/internal/desk/views"
 	"dispatchroom/room"
 )
 
@@ -32,6 +33,9 @@ func matters(v *visit, w *room.Waiting) ([]matter, error) {
 			if r.Post != nil {
 				all[len(all)-1].At = r.Post.At
 			}
+			if r.Post != nil && kind == "blocker" {
+				all[len(all)-1].Key, all[len(all)-1].Who = key(r.Post.Seq), r.Post.Byline()
+			}
 		}
 	}
 	if v.me.Chair {
@@ -57,11 +61,9 @@ func matters(v *visit, w *room.Waiting) ([]matter, error) {
 		all = append(all, matter{Kind: "closing", Key: s.Handle, At: s.Closing(), Who: s.Handle, Seat: s})
 	}
 	slices.SortStableFunc(all, func(a, b matter) int { return cmp.Compare(a.At, b.At) })
-	if w.Tally.Panic == 0 {
-		return all, nil
-	}
-	panics, err := v.room.Unheeded(v.Context(), v.me.Handle)
+	panics, err := views.Panics(v.Context(), v.room, v.me.Handle)
 	for i, p := range panics {
+		all = slices.DeleteFunc(all, func(m matter) bool { return m.Kind == "question" && m.Post.Seq == p.Seq })
 		all = slices.Insert(all, i, matter{Kind: "panic", Key: key(p.Seq), At: p.At, Who: p.Byline(), Post: p})
 	}
 	return all, err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"dispatchroom/internal/desk/views"
 	"dispatchroom/internal/text"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
@@ -169,15 +170,15 @@ func standing(n *room.Need) string {
 // A gloss is a label and the sentence that explains it.
 type gloss struct{ Label, Help string }
 
-func sealOf(seal room.Seal) gloss {
+func sealOf(seal views.Signature) gloss {
 	switch seal {
-	case room.SealGood:
+	case views.SignatureGood:
 		return gloss{"signed", "Checked just now: the signature is this seat's, and the words are those that it signed."}
-	case room.SealRedacted:
+	case views.SignatureRedacted:
 		return gloss{"signed, redacted", "The signature is this seat's. The owner erased the words, in a signed entry."}
-	case room.SealRekeyed:
+	case views.SignatureRekeyed:
 		return gloss{"not checked", "This seat's key was replaced. Run dispatch verify to check this post."}
-	case room.SealAltered:
+	case views.SignatureAltered:
 		return gloss{"words altered", "The words are not those that were signed. Run dispatch verify."}
 	}
 	return gloss{"bad signature", "This is not what the seat signed. Run dispatch verify."}

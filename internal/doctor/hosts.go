@@ -119,6 +119,7 @@ func (e *exam) serversRoom(h hosts.Host, in hosts.Installed) {
 		opts.Dir = string(filepath.Separator)
 	}
 	again := "If that is not what you want, run `dispatch setup " + h.Name + "` with the --room and --home that you use."
+	opts.NoMigrate = true
 	r, err := room.Open(opts)
 	if refusal, ok := errors.AsType[*room.Error](err); ok {
 		err = errors.New(refusal.Cause)

@@ -1,7 +1,6 @@
 package hosts
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 
 	"dispatchroom/internal/text"
 	"dispatchroom/room"
+	"dispatchroom/room/rules"
 )
 
 const (
@@ -79,7 +79,7 @@ func (c Conversation) Remind(moment Moment, seats []room.Briefing) string {
 
 // restoration names the seats that hold work or were active last.
 func restoration(seats []room.Briefing) string {
-	seats = slices.SortedStableFunc(slices.Values(seats), func(a, b room.Briefing) int { return cmp.Compare(b.Me.Rank(), a.Me.Rank()) })
+	seats = slices.SortedStableFunc(slices.Values(seats), func(a, b room.Briefing) int { return rules.CompareSeats(a.Me, b.Me) })
 	out := "Dispatch Room: these seats work in this folder."
 	for _, seat := range seats[:min(len(seats), seatsNamed)] {
 		out += "\n- " + seat.Me.Handle

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"dispatchroom/internal/importer/load"
 	"dispatchroom/internal/importer/tracker"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
@@ -30,8 +31,8 @@ func Run(ctx context.Context, as *room.Caller, opts Options) (report *Report, er
 	}
 	defer func() { err = errors.Join(err, source.Close()) }()
 	tallies := make([]tally, source.Len())
-	req := room.ImportRequest{Tracker: string(source.Format), Len: source.Len(), DryRun: opts.DryRun, Progress: opts.Progress}
-	req.Task = func(position int) (*room.ImportTask, error) {
+	req := load.Request{Tracker: string(source.Format), Len: source.Len(), DryRun: opts.DryRun, Progress: opts.Progress}
+	req.Task = func(position int) (*load.Task, error) {
 		task, err := source.Task(position)
 		tallies[position] = tallyOf(&task)
 		return convert(&task, source.Format), err
@@ -39,7 +40,7 @@ func Run(ctx context.Context, as *room.Caller, opts Options) (report *Report, er
 	for _, memory := range source.Memories {
 		req.Memories = append(req.Memories, strings.TrimPrefix(memory.Key+": "+memory.Text, ": "))
 	}
-	done, err := as.Import(ctx, req)
+	done, err := load.Import(ctx, as, req)
 	if err != nil {
 		return nil, err
 	}
@@ -54,8 +55,8 @@ var states = map[tracker.State]rules.NeedState{
 // parkedTag is on the needs that are blocked only because their tracker did not offer them.
 const parkedTag = "parked"
 
-func convert(t *tracker.Task, format tracker.Format) *room.ImportTask {
-	out := &room.ImportTask{
+func convert(t *tracker.Task, format tracker.Format) *load.Task {
+	out := &load.Task{
 		ID: t.ID, Title: t.Title, Text: t.Description, Detail: t.Sections, Priority: t.Priority, Tags: t.Tags,
 		By: t.Author, Assignee: t.Assignee, Created: timeOf(t.Created), Updated: timeOf(t.Updated),
 		State: states[t.State], Since: timeOf(t.Started), Outcome: t.Outcome, Score: int64(t.Score),
@@ -98,10 +99,10 @@ func convert(t *tracker.Task, format tracker.Format) *room.ImportTask {
 		out.Remarks = append(out.Remarks, f.Name+": "+f.Value)
 	}
 	for _, n := range t.Notes {
-		out.Notes = append(out.Notes, room.ImportNote{ID: n.ID, By: n.Author, Type: n.Type, Text: n.Text, At: timeOf(n.At)})
+		out.Notes = append(out.Notes, load.Note{ID: n.ID, By: n.Author, Type: n.Type, Text: n.Text, At: timeOf(n.At)})
 	}
 	for _, a := range t.Artifacts {
-		out.Artifacts = append(out.Artifacts, room.ImportArtifact{
+		out.Artifacts = append(out.Artifacts, load.Artifact{
 			Artifact: record.Artifact{Type: a.Type, URL: a.URL, Label: a.Label}, By: a.By, At: timeOf(a.At),
 		})
 	}

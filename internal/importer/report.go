@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"dispatchroom/internal/importer/load"
 	"dispatchroom/internal/importer/tracker"
 	"dispatchroom/internal/text"
-	"dispatchroom/room"
 )
 
 // A Report accounts for everything that an import read.
@@ -65,7 +65,7 @@ func tallyOf(t *tracker.Task) tally {
 	return n
 }
 
-func newReport(source *tracker.Source, tallies []tally, done *room.Imported, dryRun bool) *Report {
+func newReport(source *tracker.Source, tallies []tally, done *load.Result, dryRun bool) *Report {
 	r := &Report{
 		Format: source.Format, Path: source.Path, Room: done.Room, DryRun: dryRun, Entries: done.Entries,
 		Memories: Count{len(source.Memories), done.Memories}, States: map[tracker.State]int{}, Fields: source.Fields,
@@ -96,14 +96,14 @@ var names = map[tracker.Format]string{
 // headings gives each kind of finding its place and title in the text.
 var headings = [...][2]string{
 	{tracker.LeftOut, "Not imported"},
-	{room.ImportChanged, "Changed in the source, and not updated here"},
+	{load.Changed, "Changed in the source, and not updated here"},
 	{tracker.Cycle, "Cycles"},
 	{tracker.Dangling, "References to nothing"},
 	{tracker.NotGating, "Dependencies that do not gate"},
 	{tracker.DuplicateID, "Ids that are in the source twice"},
-	{room.ImportSameID, "Ids that an earlier import used too"},
+	{load.SameID, "Ids that an earlier import used too"},
 	{tracker.Guessed, "Values to check"},
-	{room.ImportOverLimit, "Past a limit"},
+	{load.OverLimit, "Past a limit"},
 }
 
 // shown is how many findings of a kind, and how many fields, the text lists.

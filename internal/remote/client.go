@@ -22,7 +22,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"dispatchroom/internal/locate"
-	"dispatchroom/mcp/stdio"
+	"dispatchroom/internal/session"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
 	"dispatchroom/room/worktree"
@@ -68,7 +68,7 @@ func New(opts Options) (*Client, error) {
 		return nil, err
 	}
 	token := strings.TrimSpace(opts.Token)
-	if token != "" && (room.TokenHandle(token) == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })) {
+	if token != "" && (session.TokenHandle(token) == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })) {
 		return nil, rules.Refuse(rules.Invalid, "DISPATCH_TOKEN does not hold a seat's token, which reads dr_NAME_….").AskHuman("token NAME")
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
@@ -125,6 +125,7 @@ type sending struct {
 	path       string
 	credential string
 	body       any
+	result     any           // where the answer goes
 	wait       *room.Span    // in body, if the request waits: each try gets what is left
 	patience   time.Duration // how long to go on trying, if the wait is shorter
 	fragile    bool          // not to be sent again once it may have arrived
@@ -136,16 +137,16 @@ type sending struct {
 // call ends within the minute after which hosts give up.
 const answerTime = 12 * time.Second
 
-// A passing failure is worth another try.
-type passing struct {
+// A transient failure is worth another try.
+type transient struct {
 	cause   error
 	arrived bool
 }
 
-func (p passing) Error() string { return p.cause.Error() }
+func (p transient) Error() string { return p.cause.Error() }
 
 // send tries a request until the room has answered it or patience runs out. The error is the room's refusal, if it gave one.
-func send[Result any](ctx context.Context, c *Client, s *sending) (r reply[Result], err error) {
+func (c *Client) send(ctx context.Context, s *sending) (r reply, err error) {
 	wait := new(room.Span)
 	if s.wait != nil {
 		wait = s.wait
@@ -155,14 +156,15 @@ func send[Result any](ctx context.Context, c *Client, s *sending) (r reply[Resul
 	var giveUp time.Duration // after start
 	for pause := 25 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		*wait = room.Span(max(0, time.Until(waitEnds)).Round(time.Millisecond))
-		r = reply[Result]{}
+		r = reply{Result: s.result}
 		timeout := min(time.Duration(*wait)+min(answerTime, 3*s.patience), room.MaxWait+answerTime-time.Since(start))
-		err = c.try(ctx, s, timeout, &r, &r.outcome)
-		failure, again := errors.AsType[passing](err)
+		err = c.try(ctx, s, timeout, &r)
+		failure, again := errors.AsType[transient](err)
 		if !again {
 			return r, err
 		}
-		if s.unsure = s.unsure || failure.arrived; giveUp == 0 {
+		s.unsure = s.unsure || failure.arrived
+		if giveUp == 0 {
 			// A restart at the very end of a wait is worth waiting for too.
 			giveUp = max(s.patience, waitEnds.Sub(start), min(time.Since(start)+s.patience, room.MaxWait+answerTime/2))
 		}
@@ -174,12 +176,10 @@ func send[Result any](ctx context.Context, c *Client, s *sending) (r reply[Resul
 		case time.Since(start)+pause > giveUp:
 			return r, c.gaveUp(failure)
 		}
-		// Stepping aside lets a host's other calls and its cancel through.
-		waiting := stdio.Park(ctx)
 		select {
 		case <-time.After(pause/2 + rand.N(pause/2)):
-		case <-waiting.Done():
-			return r, c.gaveUp(failure)
+		case <-ctx.Done():
+			return r, ctx.Err()
 		}
 	}
 }
@@ -191,13 +191,13 @@ func (c *Client) unreachable(cause error) rules.Reason {
 	return rules.Refuse(rules.Unavailable, "The room at %s cannot be reached: %s.", c.base, strings.TrimSuffix(cause.Error(), "."))
 }
 
-func (c *Client) gaveUp(failure passing) error {
+func (c *Client) gaveUp(failure transient) error {
 	refusal := c.unreachable(failure.cause).Then("The same call is safe to repeat; if it goes on, tell your human.")
 	refusal.Run = "Check the address, and that `dispatch serve` runs there."
 	return refusal
 }
 
-func (c *Client) try(ctx context.Context, s *sending, timeout time.Duration, reply any, out *outcome) error {
+func (c *Client) try(ctx context.Context, s *sending, timeout time.Duration, out *reply) error {
 	body, err := json.Marshal(s.body)
 	if err != nil {
 		return rules.Refuse(rules.Invalid, "The request cannot be sent: %v.", err).Then("Send it as valid UTF-8.")
@@ -218,9 +218,9 @@ func (c *Client) try(ctx context.Context, s *sending, timeout time.Duration, rep
 	defer func() { _ = res.Body.Close() }() // it has been read
 	doc, err := io.ReadAll(res.Body)
 	if err != nil {
-		return passing{err, true}
+		return transient{err, true}
 	}
-	ours := json.Unmarshal(doc, reply) == nil
+	ours := json.Unmarshal(doc, out) == nil
 	said := errors.New(cmp.Or(out.Error, fmt.Sprintf("it answered with the status %d", res.StatusCode)))
 	switch {
 	case ours && out.Refusal != nil:
@@ -228,9 +228,9 @@ func (c *Client) try(ctx context.Context, s *sending, timeout time.Duration, rep
 	case ours && res.StatusCode == http.StatusOK && res.Header.Get("Content-Type") == "application/json":
 		return nil
 	case res.StatusCode == http.StatusTooManyRequests:
-		return passing{said, false}
+		return transient{said, false}
 	case res.StatusCode > http.StatusNotImplemented:
-		return passing{said, true}
+		return transient{said, true}
 	case out.Error != "":
 		return rules.Refuse(rules.Invalid, "The server at %s refused: %v.", c.base, said).Then("If that is nothing you can change, tell your human.")
 	}
@@ -248,8 +248,8 @@ func (c *Client) judge(err error) error {
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return rules.Refuse(rules.Invalid, "The server at %s speaks plain http.", c.base).Then("Start it with --tls-cert and --tls-key, or on its own machine use http.")
 	case lookup != nil && lookup.IsNotFound:
-		return c.gaveUp(passing{cause: err})
+		return c.gaveUp(transient{cause: err})
 	}
 	failed, _ := errors.AsType[*net.OpError](err)
-	return passing{err, failed == nil || failed.Op != "dial"}
+	return transient{err, failed == nil || failed.Op != "dial"}
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"dispatchroom/internal/ops"
+	"dispatchroom/internal/session"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
 	"dispatchroom/seats"
@@ -33,52 +35,46 @@ func (c *Client) Here(ctx context.Context) ([]room.Briefing, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ask(briefly(ctx), anyone, opHere, &room.Knock{Asker: asker, Worktree: c.worktree()}, nil)
+	var here []room.Briefing
+	_, err = anyone.exchange(briefly(ctx), ops.Call{Name: callHere, Request: &seatRequest{Asker: asker, Worktree: c.worktree()}, Result: &here})
+	return here, err
 }
 
 // Reach says whether the server answers, and whether it takes a credential of this machine's.
 func (c *Client) Reach(ctx context.Context) (string, error) {
-	notices, err := ask(briefly(ctx), c.Command(""), opNotices, &nothing{}, nil)
+	notices, err := ops.Notices.On(briefly(ctx), c.Command(""), ops.None{})
 	if err == nil {
 		return "the server of " + notices.Room + " answers, and knows this machine as " + notices.Seat, nil
 	}
 	if errors.Is(err, errNoCredential) {
-		out := &sending{path: rpcPath + opNotices.name, body: nothing{}, patience: briefPatience}
-		var r reply[nothing]
-		if r, err = send[nothing](ctx, c, out); r.Barred {
+		var r reply
+		r, err = c.send(ctx, &sending{path: rpcPath + callHere, body: ops.None{}, patience: briefPatience})
+		if r.Barred {
 			return "its server answers; an agent joins with a pairing code", nil
 		}
 	}
 	return "", err
 }
 
-// anyone returns the seat for a look that belongs to no seat, for which any credential will do.
-func (s Seat) anyone() Seat {
-	if s.conn == nil {
-		s.as = ""
-	}
-	return s
-}
-
 var errNoCredential = rules.Refuse(rules.Unseated, "This machine has no credential for that room.").
 	Then("Put a token in DISPATCH_TOKEN; on the room's own machine, `dispatch token NAME` makes one, also for the owner.")
 
 // deliver makes a command's call with the first credential that the room takes.
-func (s Seat) deliver(ctx context.Context, out *sending, visit *room.Visit, effect effect, try func() (*outcome, error)) error {
-	if out.patience = min(commandPatience, patience(ctx)); effect == posts {
-		visit.Once = seats.NewSecret()
+func (s Seat) deliver(ctx context.Context, out *sending, info *clientInfo, effect ops.Effect) (r reply, err error) {
+	out.patience = min(commandPatience, patience(ctx))
+	if effect == ops.Posts {
+		info.Key = seats.NewSecret()
 	}
-	err := error(errNoCredential)
+	err = errNoCredential
 	// Look again after each refusal, since a return may just have replaced the standing key.
 	for tried := []string(nil); ; tried = append(tried, out.credential) {
 		left := slices.DeleteFunc(s.credentials(), func(c string) bool { return slices.Contains(tried, c) })
 		if len(left) == 0 {
-			return err
+			return r, err
 		}
 		out.credential = left[0]
-		var o *outcome
-		if o, err = try(); err == nil || !o.Barred {
-			return err
+		if r, err = s.client.send(ctx, out); err == nil || !r.Barred {
+			return r, err
 		}
 	}
 }
@@ -88,7 +84,7 @@ func (s Seat) deliver(ctx context.Context, out *sending, visit *room.Visit, effe
 // the others', since they may be a parent's, and else get a refusal that says whose they are.
 func (s Seat) credentials() []string {
 	c := s.client
-	if c.token != "" && (s.as == "" || s.as == room.TokenHandle(c.token)) {
+	if c.token != "" && (s.as == "" || s.as == session.TokenHandle(c.token)) {
 		return []string{c.token}
 	}
 	var own, others []string
@@ -106,7 +102,7 @@ func (s Seat) credentials() []string {
 	}
 	for _, filed := range seats.Filed(c.files.standing()) {
 		for _, key := range filed.Keys {
-			add(filed.Handle, room.StandingCredential(filed.Handle, key))
+			add(filed.Handle, standingCredential(filed.Handle, key))
 		}
 	}
 	switch {

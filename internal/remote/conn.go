@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
-
+	"dispatchroom/internal/ops"
+	"dispatchroom/internal/session"
 	"dispatchroom/mcp"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
@@ -45,24 +46,24 @@ type Conn struct {
 	id     string
 	tools  string
 
-	knocking sync.Mutex // one knock at a time; guards the next three
-	lock     *flock.Flock
-	welcome  *room.Welcome // the last
-	// unanswered is a knock that the room may have welcomed unseen.
-	unanswered room.Knock
+	joining sync.Mutex // one request at a time; guards the next three
+	unlock  func() error
+	grant   *seatGrant // the last
+	// unanswered is a request that the room may have granted unseen.
+	unanswered seatRequest
 
-	mu        sync.Mutex
-	token     string
-	known     bool         // the room may know the token
-	launch    *room.Launch // a seat from the host's configuration that is not yet taken
-	remarks   []string
-	bookmarks map[string]room.Bookmark
-	unsure    struct{ request, once string } // the last write that may have been posted unseen
+	mu      sync.Mutex
+	token   string
+	known   bool         // the room may know the token
+	launch  *room.Launch // a seat from the host's configuration that is not yet taken
+	remarks []string
+	cursors map[string]session.Cursor
+	unsure  struct{ request, key string } // the last write that may have been posted unseen
 }
 
 // Connect starts a connection that offers one of [mcp.ToolSets]. It has no seat until [Conn.Launch] or [Conn.Join].
 func (c *Client) Connect(tools string) *Conn {
-	return &Conn{client: c, tools: tools, id: seats.NewID(), token: room.NewConnectionToken(), bookmarks: map[string]room.Bookmark{}}
+	return &Conn{client: c, tools: tools, id: seats.NewID(), token: newConnectionToken(), cursors: map[string]session.Cursor{}}
 }
 
 // Launch returns to a seat by its standing key, or takes it by the client's token if
@@ -81,7 +82,7 @@ func (c *Conn) Launch(ctx context.Context, launch room.Launch) error {
 func (c *Conn) takeToken(handle string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.known && handle != "" && handle != room.Owner && room.TokenHandle(c.client.token) == handle {
+	if !c.known && handle != "" && handle != room.Owner && session.TokenHandle(c.client.token) == handle {
 		c.token, c.known = c.client.token, true
 	}
 }
@@ -104,7 +105,7 @@ func (c *Conn) finishLaunch(ctx context.Context) error {
 		return nil
 	}
 	if !c.byToken() {
-		if _, err := c.knock(ctx, room.Knock{Handle: launch.Seat, Way: rules.WayLaunch}); err != nil {
+		if _, err := c.requestSeat(ctx, seatRequest{Handle: launch.Seat, Way: rules.WayLaunch}); err != nil {
 			return err
 		}
 	}
@@ -113,7 +114,8 @@ func (c *Conn) finishLaunch(ctx context.Context) error {
 	c.mu.Unlock()
 	// Here the flags are the agent's wishes, which the room grants as far as its steward allows.
 	wishes := room.JoinRequest{As: launch.Seat, Roles: launch.Roles, Autonomy: launch.Autonomy, Cadence: launch.Cadence}
-	b, err := ask(ctx, Seat{c.client, c, ""}, opJoin, &wishes, nil)
+	b := new(room.Briefing)
+	_, err := c.ask(ctx, callJoin, ops.ReadsOwn, &wishes, b)
 	switch {
 	case room.CodeOf(err) == rules.Unavailable:
 		c.mu.Lock()
@@ -125,7 +127,7 @@ func (c *Conn) finishLaunch(ctx context.Context) error {
 	default:
 		c.remark(append(b.Remarks, fmt.Sprintf("You are %s in room %s.", launch.Seat, b.Room))...)
 		if launch.Chair && b.Me != nil && !b.Me.Chair {
-			c.remark(fmt.Sprintf("--chair does not change a seat. A person can run `dispatch invite %s --chair`.", launch.Seat))
+			c.remark(fmt.Sprintf("--chair does not change a seat. A person can run `dispatch custody %s --chair`.", launch.Seat))
 		}
 	}
 	return nil
@@ -171,38 +173,36 @@ func (c *Conn) Join(ctx context.Context, req room.JoinRequest) (*room.Briefing, 
 }
 
 func (c *Conn) join(ctx context.Context, req room.JoinRequest) (*room.Briefing, error) {
-	k := room.Knock{Code: strings.TrimSpace(req.Code), Handle: rules.Name(req.Handle), Resume: req.Resume}
-	me := Seat{c.client, c, ""}
+	k := seatRequest{Code: strings.TrimSpace(req.Code), Handle: rules.Name(req.Handle), Resume: req.Resume}
+	b := new(room.Briefing)
 	if k.Code == "" || c.byToken() {
 		if err := c.finishLaunch(ctx); err != nil {
 			return nil, err
 		}
 		c.takeToken(k.Handle)
-		r, err := exchange(ctx, me, opJoin, &req, nil)
-		if err == nil || !r.Barred && !errors.Is(err, room.ErrNoConnection) || k.Handle == "" || c.byToken() {
-			return r.Result, err
+		r, err := c.ask(ctx, callJoin, ops.ReadsOwn, &req, b)
+		if err == nil || !r.Barred && !errors.Is(err, errNoConnection) || k.Handle == "" || c.byToken() {
+			return b, err
 		}
 	}
-	// The knock uses up a code or an approval, so what can be refused without it goes first.
+	// The request uses up a code or an approval, so what can be refused without it goes first.
 	if err := req.Check(); err != nil {
 		return nil, err
 	}
-	welcome, err := c.knock(ctx, k)
+	grant, err := c.requestSeat(ctx, k)
 	if err != nil {
 		return nil, err
 	}
-	req.As, req.Code, req.Handle, req.Resume = welcome.Handle, "", "", false
-	b, err := ask(ctx, me, opJoin, &req, nil)
-	if err == nil {
-		b.Way = welcome.Way
-	}
+	req.As, req.Code, req.Handle, req.Resume = grant.Handle, "", "", false
+	_, err = c.ask(ctx, callJoin, ops.ReadsOwn, &req, b)
+	b.Way = grant.Way
 	return b, err
 }
 
 // choices lists the seats that this worktree has keys for, where the room shows nothing.
 func (c *Conn) choices(why error) *room.Briefing {
 	b := &room.Briefing{ByCode: true}
-	if why.Error() != room.ErrNoConnection.Error() {
+	if why.Error() != errNoConnection.Error() {
 		b.Remarks = []string{why.Error()}
 	}
 	open := map[string]bool{}
@@ -218,49 +218,61 @@ func (c *Conn) choices(why error) *room.Briefing {
 }
 
 // deliver makes an agent's call. If the room wants a return first, as after an idle end, it makes that and the call again.
-func (c *Conn) deliver(ctx context.Context, out *sending, visit *room.Visit, effect effect, try func() (*outcome, error)) error {
+func (c *Conn) deliver(ctx context.Context, out *sending, info *clientInfo, effect ops.Effect) (reply, error) {
+	out.patience = patience(ctx)
 	var request []byte
-	if out.patience = patience(ctx); effect == posts {
+	if effect == ops.Posts {
 		request, _ = json.Marshal(out.body) // one that cannot be encoded is refused when it is sent
-		visit.Once = c.once(out.path + string(request))
+		info.Key = c.key(out.path + string(request))
 	}
-	for knocks := 0; ; knocks++ {
+	for returns := 0; ; returns++ {
 		c.mu.Lock()
 		known := c.known
-		out.credential, visit.Bookmarks = c.token, maps.Clone(c.bookmarks)
+		out.credential, info.Cursors = c.token, maps.Clone(c.cursors)
 		c.mu.Unlock()
 		if !known {
-			return room.ErrNoConnection
+			return reply{}, errNoConnection
 		}
-		o, err := try()
-		c.remark(o.Remarks...)
-		if err != nil && o.Refusal == nil && out.unsure && effect == posts {
-			c.mu.Lock()
-			c.unsure.request, c.unsure.once = out.path+string(request), visit.Once
-			c.mu.Unlock()
+		r, err := c.client.send(ctx, out)
+
+		c.mu.Lock()
+		c.remarks = append(c.remarks, r.Remarks...)
+		for handle, sent := range info.Cursors {
+			if left, told := r.Cursors[handle]; told && c.cursors[handle] == sent {
+				c.cursors[handle] = left
+			}
 		}
-		if o.Wants == nil || knocks == maxKnocks || out.patience == briefPatience {
-			return err
+		if err != nil && r.Refusal == nil && out.unsure && effect == ops.Posts {
+			c.unsure.request, c.unsure.key = out.path+string(request), info.Key
 		}
-		if _, err := c.knock(ctx, *o.Wants); err != nil {
-			o.Barred = false // the knock's own refusal is final
-			return err
+		c.mu.Unlock()
+
+		if r.Wants == nil || returns == maxReturns || out.patience == briefPatience {
+			return r, err
+		}
+		if _, err := c.requestSeat(ctx, *r.Wants); err != nil {
+			return reply{}, err // that refusal is final
 		}
 	}
 }
 
-// maxKnocks bounds the returns that one call makes, one for each of the connection's idle seats.
-const maxKnocks = 8
+// ask makes a call that is about the connection itself.
+func (c *Conn) ask(ctx context.Context, name string, effect ops.Effect, request, result any) (reply, error) {
+	return Seat{c.client, c, ""}.exchange(ctx, ops.Call{Name: name, Effect: effect, Request: request, Result: result})
+}
 
-// once names a write. An agent that repeats one which got no answer sends it under the same name.
-func (c *Conn) once(request string) string {
+// maxReturns bounds the returns that one call makes, one for each of the connection's idle seats.
+const maxReturns = 8
+
+// key names a write. An agent that repeats one which got no answer sends it under the same name.
+func (c *Conn) key(request string) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.unsure.request != request {
 		return seats.NewSecret()
 	}
 	c.unsure.request = ""
-	return c.unsure.once
+	return c.unsure.key
 }
 
 // Forward implements [mcp.Remote].
@@ -268,8 +280,8 @@ func (c *Conn) Forward(ctx context.Context, tool string, arguments json.RawMessa
 	if err := c.finishLaunch(ctx); err != nil {
 		return mcp.Refuse(err)
 	}
-	result, err := ask(ctx, Seat{c.client, c, ""}, opTool, &toolRequest{c.tools, tool, arguments}, nil)
-	if err != nil {
+	var result mcp.Result
+	if _, err := c.ask(ctx, callTool, ops.Governs, &toolRequest{c.tools, tool, []byte(arguments)}, &result); err != nil {
 		return mcp.Refuse(err)
 	}
 	return result
@@ -278,14 +290,14 @@ func (c *Conn) Forward(ctx context.Context, tool string, arguments json.RawMessa
 // Close ends the connection's sessions and confirms their last pages. If the
 // server is away, the next connection from this machine tells it.
 func (c *Conn) Close() error {
-	c.knocking.Lock()
-	defer c.knocking.Unlock()
-	_, err := ask(briefly(context.Background()), Seat{c.client, c, ""}, opLeave, &leaveRequest{}, nil)
+	c.joining.Lock()
+	defer c.joining.Unlock()
+	_, err := c.ask(briefly(context.Background()), callLeave, ops.ReadsOwn, &leaveRequest{}, nil)
 	c.client.http.CloseIdleConnections()
-	if c.lock == nil {
+	if c.unlock == nil {
 		return nil
 	}
-	unlocked := c.lock.Unlock()
+	unlocked := c.unlock()
 	if room.CodeOf(err) != rules.Unavailable {
 		c.client.files.forget(c.id)
 	}
@@ -295,43 +307,24 @@ func (c *Conn) Close() error {
 // An agent is a seat with a session, and so a cursor.
 type agent struct{ Seat }
 
-// Read is [room.Caller.Read].
-func (a agent) Read(ctx context.Context, req room.ReadRequest) (*room.News, error) {
-	p, err := ask(ctx, a.Seat, opRead, &req, &req.Wait)
-	if err != nil {
-		return nil, err
-	}
-	c := a.conn
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if mark, kept := c.bookmarks[p.News.Seat]; !kept || mark.Read == p.Bookmark.Read {
-		p.Bookmark.Back = mark.Back
-		c.bookmarks[p.News.Seat] = p.Bookmark
-	}
-	return p.News, nil
-}
-
 // Pass is [room.Caller.Pass]. The room hears of it with the next call.
 func (a agent) Pass(news *room.News, shown int) (rewind func()) {
 	c := a.conn
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	before, kept := c.bookmarks[news.Seat]
-	after := before.Pass(news, shown)
-	if !kept || after == before {
-		return func() {}
-	}
-	c.bookmarks[news.Seat] = after
+	before := cmp.Or(c.cursors[news.Seat], session.Cursor{Position: news.Read})
+	c.cursors[news.Seat] = before.Pass(news.From, news.Cursor(shown), shown)
 	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if now, kept := c.bookmarks[news.Seat]; kept {
-			c.bookmarks[news.Seat] = room.Bookmark{Read: min(now.Read, before.Read), Back: true}
-		}
+		c.cursors[news.Seat] = c.cursors[news.Seat].TakeBack(before)
 	}
 }
 
-// Notices is [room.Caller.Notices].
-func (a agent) Notices(ctx context.Context) (room.Notices, error) {
-	return ask(briefly(ctx), a.Seat, opNotices, &nothing{}, nil)
+// Do implements [ops.Seat]. The banners of a refusal are not worth waiting out a restart for.
+func (a agent) Do(ctx context.Context, op ops.Call) error {
+	if _, notices := op.Result.(*room.Notices); notices {
+		ctx = briefly(ctx)
+	}
+	return a.Seat.Do(ctx, op)
 }

@@ -1,13 +1,9 @@
 package remote
 
 import (
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/gofrs/flock"
 
 	"dispatchroom/seats"
 )
@@ -28,15 +24,9 @@ func (f folder) asker() (string, error) {
 	return seats.KeepSecret(filepath.Join(string(f), "asker"), seats.NewSecret())
 }
 
-func (f folder) lock(id string) (*flock.Flock, error) {
-	if err := os.MkdirAll(f.open(""), 0o700); err != nil {
-		return nil, err
-	}
-	lock := flock.New(f.open(id + ".lock"))
-	return lock, lock.Lock()
-}
+func (f folder) locks() seats.Locks { return seats.Locks(f.open("")) }
 
-// A filedSeat is a seat that a connection of this machine has knocked for.
+// A filedSeat is a seat that a connection of this machine was granted.
 type filedSeat struct {
 	id, handle, token string
 	running           bool
@@ -50,20 +40,10 @@ func (f folder) seats() (all []filedSeat) {
 			continue
 		}
 		if token, err := os.ReadFile(f.open(file.Name())); err == nil {
-			all = append(all, filedSeat{id, handle, strings.TrimSpace(string(token)), f.running(id)})
+			all = append(all, filedSeat{id, handle, strings.TrimSpace(string(token)), f.locks().Held(id)})
 		}
 	}
 	return all
-}
-
-// running reports whether a connection still holds its lock. In doubt, it does.
-func (f folder) running(id string) bool {
-	probe := flock.New(f.open(id+".lock"), flock.SetFlag(os.O_RDONLY))
-	free, err := probe.TryRLock()
-	if free {
-		_ = probe.Unlock() // closing the file releases it in any case
-	}
-	return !free && !errors.Is(err, fs.ErrNotExist)
 }
 
 // forget removes the files of a connection that has ended. One that stays is only reported again.

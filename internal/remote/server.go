@@ -2,24 +2,24 @@ package remote
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"net/netip"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
+	"dispatchroom/internal/engine"
+	"dispatchroom/internal/ops"
 	"dispatchroom/internal/serve"
+	"dispatchroom/internal/session"
 	"dispatchroom/mcp"
-	"dispatchroom/room"
 	"dispatchroom/room/rules"
 )
 
-// What one address may ask of the door: enough for a fleet behind one gateway to
+// What one address may ask of /join: enough for a fleet behind one gateway to
 // come back together. The room allows far fewer wrong codes than this.
 const (
-	knocksPerSecond = 10
-	knockBurst      = 200
+	joinsPerSecond = 10
+	joinBurst      = 200
 )
 
 type server struct {
@@ -30,10 +30,6 @@ type server struct {
 type offer struct {
 	mcp.Offer
 	transport *mcp.HTTP
-}
-
-type handler interface {
-	mount(*server)
 }
 
 // Mount puts /mcp, /join and /rpc on a server.
@@ -49,34 +45,30 @@ func Mount(_ context.Context, on *serve.Server) error {
 	}
 	s.offers[""] = s.offers[mcp.ToolSets[0]]
 	s.Handle("/mcp", http.HandlerFunc(s.mcp))
-	s.Handle("POST "+joinPath, http.HandlerFunc(s.knock))
-	s.Handle("POST "+rpcPath, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if s.admit(w, r, room.Visit{}) != nil {
-			answer(w, nothing{}, outcome{}, errVersions)
-		}
-	}))
-	for _, o := range []handler{
-		opNeed, opClaim, opStatus, opDone, opRelease, opPause, opPost, opRule,
-		opRead, opLedger, opThread, opNotices, opInbox, opLog, opWire, opRoster, opSearch, opHere, opWaiting,
-		opJoin, opLeave, opTool,
-		opInvite, opApprove, opRevoke, opExtend, opGrant,
-	} {
-		o.mount(s)
+	s.Handle("POST "+joinPath, http.HandlerFunc(s.join))
+	s.Handle("POST "+rpcPath, http.HandlerFunc(s.rpc))
+	for name := range ops.Blanks {
+		s.Handle("POST "+rpcPath+name, http.HandlerFunc(s.rpc)) // so that each has its own line in the metrics
+	}
+	for _, name := range []string{callJoin, callLeave, callTool, callHere} {
+		s.Handle("POST "+rpcPath+name, http.HandlerFunc(s.rpc))
 	}
 	return nil
 }
+
+func (s *server) engine() *engine.Engine { return (*engine.Engine)(s.Room) }
 
 var errNoBearer = rules.Refuse(rules.Unseated, "This needs a seat's token, sent as `Authorization: Bearer TOKEN`.").AskHuman("token NAME")
 
 func (s *server) mcp(w http.ResponseWriter, r *http.Request) {
 	token := serve.Credential(r)
-	var guest *room.Guest
+	var g *guest
 	err := error(errNoBearer)
-	if room.TokenHandle(token) != "" {
-		guest, err = s.Room.AdmitHost(r.Context(), token)
+	if session.TokenHandle(token) != "" {
+		g, err = admit(r.Context(), s.engine(), token, clientInfo{}, (*guest).resumePages)
 	}
 	if err == nil {
-		err = guest.CheckAgent()
+		err = g.checkAgent()
 	}
 	set := rules.Name(r.URL.Query().Get("tools"))
 	if err == nil {
@@ -84,24 +76,24 @@ func (s *server) mcp(w http.ResponseWriter, r *http.Request) {
 	}
 	if err != nil {
 		serve.Refuse(w, err)
-	} else if s.Allow(w, guest.Handle()) {
-		s.offers[set].transport.Serve(w, r, guest, serve.Body(r))
+	} else if s.Allow(w, g.Handle()) {
+		s.offers[set].transport.Serve(w, r, g, serve.Body(r))
 	}
 }
 
-func (s *server) knock(w http.ResponseWriter, r *http.Request) {
+func (s *server) join(w http.ResponseWriter, r *http.Request) {
 	from := network(s.Client(r))
-	if !s.Limit(w, "joining from "+from, knocksPerSecond, knockBurst) {
+	if !s.Limit(w, "joining from "+from, joinsPerSecond, joinBurst) {
 		return
 	}
-	var k room.Knock
+	var k seatRequest
 	if json.Unmarshal(serve.Body(r), &k, json.RejectUnknownMembers(true)) != nil {
-		answer(w, nothing{}, outcome{}, errVersions)
+		answer(w, reply{}, errVersions)
 		return
 	}
 	k.From = from
-	welcome, err := s.Room.Knock(r.Context(), k)
-	answer(w, welcome, outcome{}, err)
+	grant, err := grantSeat(r.Context(), s.engine(), k)
+	answer(w, reply{Result: grant}, err)
 }
 
 // network returns an address, or for IPv6 its /64, within which a machine picks addresses freely.
@@ -111,97 +103,4 @@ func network(address string) string {
 		return address
 	}
 	return netip.PrefixFrom(ip.WithZone(""), 64).Masked().String()
-}
-
-// admit returns the request's guest, or nil once it has answered.
-func (s *server) admit(w http.ResponseWriter, r *http.Request, visit room.Visit) *room.Guest {
-	guest, err := s.Room.Admit(r.Context(), serve.Credential(r), visit)
-	if err != nil {
-		answer(w, nothing{}, outcome{Barred: true}, err)
-		return nil
-	}
-	if !s.Allow(w, guest.Handle()) {
-		return nil
-	}
-	return guest
-}
-
-func (o op[Request, Result]) mount(s *server) {
-	s.Handle("POST "+rpcPath+o.name, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var c call[Request]
-		malformed := json.Unmarshal(serve.Body(r), &c, json.RejectUnknownMembers(true)) != nil || c.Request == nil
-		guest := s.admit(w, r, c.Visit)
-		if guest == nil {
-			return
-		}
-		if malformed {
-			answer(w, nothing{}, outcome{}, errVersions)
-			return
-		}
-		t := &target{room: s.Room, offers: s.offers, guest: guest, credential: serve.Credential(r), as: c.As, agent: c.Agent}
-		result, err := o.run(r.Context(), t, *c.Request)
-		guest.Finish(r.Context())
-		out := outcome{Barred: t.barred || t.guest.Barred() != nil, Wants: t.guest.Wants()}
-		if t.conn != nil {
-			out.Remarks = t.conn.Remarks()
-		}
-		answer(w, result, out, err)
-	}))
-}
-
-func answer[Result any](w http.ResponseWriter, result Result, out outcome, err error) {
-	r, status := reply[Result]{result, out}, http.StatusOK
-	if err != nil {
-		var refused bool
-		if r.Refusal, refused = errors.AsType[*room.Error](err); !refused || room.Passing(err) {
-			serve.Refuse(w, err) // 503, on which the client tries again
-			return
-		}
-		r.Result = *new(Result)
-		if status = serve.Status(err); status == http.StatusServiceUnavailable {
-			status = http.StatusGone
-		}
-	}
-	doc, err := json.Marshal(r, jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		panic(err) // a type that cannot be encoded is a fault in the program
-	}
-	serve.Encoded(w, status, doc)
-}
-
-// A target is whom one typed call acts as, and on what.
-type target struct {
-	room       *room.Room
-	offers     map[string]offer
-	guest      *room.Guest
-	credential string
-	as         string
-	agent      bool
-	barred     bool
-	conn       *room.Conn
-}
-
-func (t *target) connect(ctx context.Context) (_ *room.Conn, err error) {
-	t.conn, err = t.guest.Conn(ctx)
-	return t.conn, err
-}
-
-func (t *target) caller(ctx context.Context, command func(handle string) (*room.Caller, error)) (*room.Caller, error) {
-	if !t.agent {
-		return command(t.as)
-	}
-	conn, err := t.connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return conn.As(ctx, t.as)
-}
-
-func (t *target) readmit(ctx context.Context) error {
-	guest, err := t.room.Admit(ctx, t.credential, room.Visit{})
-	if err == nil {
-		err = guest.Barred()
-	}
-	t.barred = err != nil
-	return err
 }

@@ -45,6 +45,8 @@ func Status(err error) int {
 		return http.StatusForbidden
 	case rules.Conflict:
 		return http.StatusConflict
+	case rules.Internal:
+		return http.StatusInternalServerError
 	case rules.Unseated:
 		return http.StatusUnauthorized
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/VictoriaMetrics/metrics"
 
+	"dispatchroom/internal/engine"
 	"dispatchroom/room"
 )
 
@@ -194,7 +195,16 @@ func (s *Server) sweepUntil(ctx context.Context, failed <-chan error) error {
 	}
 }
 
-func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
+// healthTimeout is how long the database gets to answer a health check.
+const healthTimeout = 3 * time.Second
+
+func (s *Server) health(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), healthTimeout)
+	defer cancel()
+	if _, err := s.Room.Info(ctx); errors.Is(err, context.DeadlineExceeded) || engine.Transient(err) {
+		Refuse(w, err)
+		return
+	}
 	JSON(w, http.StatusOK, struct {
 		Status string  `json:"status"`
 		Uptime float64 `json:"uptime"`

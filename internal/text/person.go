@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -28,11 +29,19 @@ func (v View) Waiting(w *room.Waiting) string {
 		add(p.Seat.Handle+" is paused"+label(", holding ", rules.Numbers(p.Seat.Holds)), p.Post,
 			"dispatch rule back_to_work --seat %s\n(or rule stand_down, or redirect --text WORDS)", p.Seat.Handle)
 	}
+	const answer = "dispatch post --re %d ANSWER\n(or rule dismiss %[1]d)"
 	for _, p := range w.Questions {
-		add(p.Seat+" asks"+label(" on ", num(p.About()))+label(": ", Line(p.Title)), p, "dispatch post --re %d ANSWER", p.Seq)
+		add(author(&p.Entry)+asking(p)+label(" on ", num(p.About()))+label(": ", Line(p.Title)), p, answer, p.Seq)
 	}
 	for _, r := range w.Blockers {
-		add(v.needLine(w.Now, r.Need, 0), r.Post, "dispatch post --re %d ANSWER\n(or rule release %[1]d)", r.Need.N)
+		if r.Post == nil {
+			add(v.needLine(w.Now, r.Need, 0), nil, "dispatch rule release %d", r.Need.N)
+		} else {
+			add(v.needLine(w.Now, r.Need, 0)+"\n"+author(&r.Post.Entry)+asking(r.Post), r.Post, answer, r.Post.Seq)
+		}
+	}
+	if shown := len(w.Questions) + len(w.Blockers); w.Asked > int64(shown) && shown >= room.MaxWaiting {
+		items = append(items, fmt.Sprintf("  %d more questions and blockers are listed once these are settled.", w.Asked-int64(shown)))
 	}
 	for _, r := range w.Reviews {
 		add(v.needLine(w.Now, r.Need, 0), r.Post, "dispatch rule approve %d\n(or rule reject %[1]d --text WHY)", r.Need.N)
@@ -42,10 +51,10 @@ func (v View) Waiting(w *room.Waiting) string {
 	}
 	for _, d := range w.Drafts {
 		// A person approves these very words, so none is left out, and the command names this draft and no later one.
-		add(lines(draftBlock(d, nil).String(), label("Detail:\n", Quote(d.Entry.Words.Detail))), nil, "dispatch approve %s %s\n(or add --deny)", d.Entry.Seat, d.ID)
+		add(lines(draftBlock(d, nil).String(), label("Detail:\n", Quote(d.Entry.Words.Detail))), nil, "dispatch approve %s %s\n(or add --deny --reason WHY)", d.Entry.Seat, d.ID)
 	}
 	for _, r := range w.Returns {
-		add(fmt.Sprintf("%s asked to return %s, from %s", r.Handle, age(w.Now, r.At), Line(r.From)), nil, "dispatch approve %s %s\n(or add --deny)", r.Handle, r.ID)
+		add(fmt.Sprintf("%s asked to return %s, from %s", r.Handle, age(w.Now, r.At), Line(r.From)), nil, "dispatch approve %s %s\n(or add --deny --reason WHY)", r.Handle, r.ID)
 	}
 	for _, s := range w.Closing {
 		add("The seat "+s.Handle+" ends "+ends(w.Now, s), nil, "dispatch extend %s", s.Handle)
@@ -54,12 +63,22 @@ func (v View) Waiting(w *room.Waiting) string {
 		all   int64
 		shown int
 		state string
-	}{{w.Tally.Blocked, len(w.Blockers), "blocked"}, {w.Tally.InReview, len(w.Reviews), "in_review"}, {w.Tally.Stuck, len(w.Stuck), "stuck"}} {
+	}{{w.Tally.InReview, len(w.Reviews), "in_review"}, {w.Tally.Stuck, len(w.Stuck), "stuck"}} {
 		if left := list.all - int64(list.shown); left > 0 && list.shown == room.MaxWaiting {
 			add(fmt.Sprintf("%d more are %s", left, list.state), nil, "dispatch ledger --state %s", list.state)
 		}
 	}
 	return label("Waiting on you:\n", lines(items...))
+}
+
+func asking(p *room.Post) string {
+	switch p.Post.Args.Note {
+	case rules.NoteBlocker:
+		return " reports a blocker"
+	case rules.NoteQuestion:
+		return " asks"
+	}
+	return " writes to " + cmp.Or(p.Post.To, "the chairs")
 }
 
 // Inbox says in a line whether a seat has a reason to wake, after its banners.
@@ -80,9 +99,31 @@ func (v View) Invitation(now time.Time, i *room.Invitation) string {
 	if i.Code == "" {
 		return fmt.Sprintf("%s is seated in room %s, as a person.", g.Handle, token(i.Room, 100))
 	}
-	grant := join(", ", when(g.Chair, "chair"), label("roles ", strings.Join(g.Roles, " ")), "custody "+g.Custody, "for "+Span(time.Duration(g.For)))
-	return fmt.Sprintf("%s\nThis code seats %s in room %s (%s). It works once, within %s.\nTell the agent: join the dispatch room with this code.",
-		i.Code, g.Handle, token(i.Room, 100), grant, Span(i.Expires.Time().Sub(now).Round(time.Minute)))
+	return lines(i.Code,
+		fmt.Sprintf("This code seats %s in room %s (%s). It works once, within %s.", g.Handle, token(i.Room, 100), grant(g), Span(i.Expires.Time().Sub(now).Round(time.Minute))),
+		when(i.Replaced, "Your earlier code for it no longer works."), when(i.Tightened, "The tighter custody or dial holds from now on, whether or not the code is used."),
+		"Tell the agent: join the dispatch room with this code.")
+}
+
+func grant(g room.InviteRequest) string {
+	return join(", ", when(g.Chair, "chair"), label("roles ", strings.Join(g.Roles, " ")), label("custody ", g.Custody),
+		label("autonomy ", g.Autonomy), label("cadence ", g.Cadence), when(g.For > 0, "for "+Span(time.Duration(g.For))))
+}
+
+// Invitations lists what would still let an agent in, each with the command that withdraws it.
+func (v View) Invitations(w *room.Waiting) string {
+	var items []string
+	for _, i := range w.Invitations {
+		code := "its code works for another " + Span(i.Expires.Sub(w.Now))
+		if i.Expires <= w.Now {
+			code = "its code has expired, and the handle is reserved for another " + Span(i.Reserved.Sub(w.Now))
+		}
+		items = append(items, fmt.Sprintf("%s invited %s%s: %s\n  dispatch withdraw %[2]s", i.By, i.Grant.Handle, when(grant(i.Grant) != "", " ("+grant(i.Grant)+")"), code))
+	}
+	for _, r := range w.Approvals {
+		items = append(items, fmt.Sprintf("%s may return once, from %s\n  dispatch withdraw %[1]s %[3]s", r.Handle, Line(r.From), r.ID))
+	}
+	return cmp.Or(lines(items...), "No invitation or approval is open.")
 }
 
 // Entry renders a post of the stream. It gives only the size of a detail, which can be pages long.

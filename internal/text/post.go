@@ -79,7 +79,7 @@ func act(e *record.Entry) string {
 // marks are the facts of a post that its act leaves out, in brackets.
 func marks(p *room.Post) string {
 	a := &p.Post.Args
-	all := []string{when(p.Post.Panic, "PANIC"), when(p.Struck, "struck"), when(p.Redacted, "redacted")}
+	all := []string{when(p.Post.Panic, "PANIC"), label("answers ", num(p.Answers)), when(p.Struck, "struck"), when(p.Redacted, "redacted")}
 	switch p.Post.Verb {
 	case record.Edit:
 		all = append(all, label("changed ", strings.Join(a.Set, " ")))
@@ -127,7 +127,9 @@ func (v View) answer(p *room.Post, reader string) string {
 		return v.say("Ask your human to run", "Run") + " `dispatch extend " + a.Handle + "`."
 	case p.Post.Verb == record.Approve && a.Way == rules.WayDraft && a.Handle == reader:
 		return fmt.Sprintf("It is posted as #%d: do not send it again.", p.Seq+1)
-	case p.Post.Verb == record.Status && (a.Note == "question" || a.Note == "blocker") && p.Seat != reader:
+	case p.Post.Verb == record.Deny && a.Way == rules.WayDraft && a.Handle == reader:
+		return "Nothing was posted. Do not send it again as it was."
+	case p.Asks && p.Seat != reader:
 		return "Answer with " + v.say(fmt.Sprintf("post(re=%d, to=%s)", p.Seq, p.Seat), fmt.Sprintf("`dispatch post --re %d TEXT`", p.Seq)) + "."
 	case p.Post.Verb == record.Done && p.State == rules.InReview:
 		return fmt.Sprintf("It is in review: a chair answers with %s, approve or reject.", v.say(fmt.Sprintf("rule(need=%d)", p.About()), fmt.Sprintf("`dispatch rule RULING %d`", p.About())))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"dispatchroom/internal/submit"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -36,7 +37,7 @@ func sentence(start, s string) string { return when(s != "", start+s+".") }
 
 func receiptHead(r *room.Receipt) string {
 	p := &r.Post.Post
-	head := num(r.Post.Seq) + " " + act(&r.Post.Entry)
+	head := num(r.Post.Seq) + " " + act(&r.Post.Entry) + label(", which answers ", num(r.Post.Answers))
 	switch {
 	case r.Need == nil:
 		return head
@@ -57,13 +58,16 @@ func (v View) nextStep(r *room.Receipt) string {
 	p, a, n := &r.Post.Post, &r.Post.Post.Args, r.Need
 	switch {
 	case p.Verb == record.Claim && n != nil:
-		need := when(len(r.Holds) > 1, fmt.Sprintf(" (need=%d)", n.N))
-		return v.say("Tell your human in one sentence what you took. Report with status, finish with done"+need+".",
+		return v.say(fmt.Sprintf("Tell your human in one sentence what you took. Report with status, finish with done(need=%d).", n.N),
 			fmt.Sprintf("Finish with `dispatch done --need %d --shipped WHAT --where WHERE`.", n.N))
 	case p.Verb == record.Status && a.Note == "blocker":
 		return "The chair is told. " + when(n != nil, "It is blocked until your next status. ") + v.say("read_since(wait=45) brings the answer.", "")
 	case p.Verb == record.Status && a.Note == "question":
 		return "The chair is asked. " + v.say("read_since brings the answer.", "")
+	case p.Verb == record.Revoke && len(r.Kept) > 0:
+		return fmt.Sprintf("It is paused, so it still holds %s. Free that with `dispatch rule stand_down --seat %s`.", rules.Numbers(r.Kept), a.Handle)
+	case r.Post.Asks && p.Verb == record.Say:
+		return "It waits until it is answered or dismissed. " + v.say("read_since brings the answer.", "")
 	case p.Verb == record.Done && n != nil && n.State == rules.InReview:
 		return "It is in review until a chair rules." + v.say(" Tell your human; claim for more.", "")
 	case p.Verb == record.Done:
@@ -76,7 +80,7 @@ func (v View) nextStep(r *room.Receipt) string {
 		return "End it with `dispatch rule back_to_work --seat " + a.Handle + "`, or stand_down, or redirect."
 	case p.Verb == record.Release && n != nil:
 		return sentence("It waits on ", rules.Numbers(n.Waits))
-	case p.Verb == record.Rule && n != nil && !slices.Contains(r.Released, n.N):
+	case p.Verb == record.Rule && a.Ruling != rules.Dismiss && n != nil && !slices.Contains(r.Released, n.N):
 		return num(n.N) + " is now " + state(n) + when(n.Live(), label(", with ", Line(n.HolderName()))) + "."
 	}
 	return ""
@@ -123,8 +127,8 @@ func (v View) draft(r *room.Receipt) string {
 	e := &r.Draft.Entry
 	approve := "`dispatch approve " + e.Seat + "`"
 	head := "NOT POSTED: " + v.say("your", "the seat's") + " autonomy dial holds this for review."
-	// By the time of the answer the best need may be another, which the human has not seen.
-	need := when(e.Post.Args.Picked, fmt.Sprint(e.About()))
+	// By the time of the answer the seat may hold another need, or the best one be another.
+	need := when(r.Need != nil && submit.OnOwnNeed(e.Post.Verb), fmt.Sprint(e.About()))
 	tail := v.say("Show your human this draft. When they agree, repeat the call with "+when(need != "", "need="+need+" and ")+"reviewed=true; or they post it with "+approve+".",
 		"The seat's human posts it with "+approve+". Or, once they agree, repeat the command with "+when(need != "", "--need "+need+" ")+"--reviewed.")
 	k := draftBlock(r.Draft, r.Need)

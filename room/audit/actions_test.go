@@ -81,7 +81,7 @@ func (w *world) anyone() *room.Caller { return w.as(w.handle()) }
 // worker returns a seat that can take work, if there is one.
 func (w *world) worker() *room.Caller {
 	handles := slices.DeleteFunc(slices.Sorted(maps.Keys(w.seats)), func(handle string) bool {
-		return w.seats[handle].Ended != "" || w.seats[handle].Paused || handle == room.Board
+		return w.seats[handle].Ended != "" || w.seats[handle].Paused || handle == rules.Board
 	})
 	return w.as(pick(w, handles))
 }
@@ -282,30 +282,30 @@ var actions = map[string]action{
 	}},
 
 	"board": {9, func(w *world) error {
-		req := room.BoardRequest{
-			Op: oneOf(w, room.CreateTask, room.UpdateTask, room.UpdateTask, room.UpdateTask, room.UpdateTask, room.DeleteTask, room.AddNote,
-				room.AddArtifacts, room.SubmitTask, room.ApproveTask, room.RejectTask, room.BumpTask),
-			ID: string(w.ref()), By: "ops", Text: w.word(), Type: pick(w, room.NoteTypes), Artifacts: []room.Artifact{{Type: "url", URL: w.word(), Label: w.word()}},
-			TaskFields: room.TaskFields{
-				Status: oneOf(w, nil, new(pick(w, room.TaskStatuses)), new(pick(w, room.TaskStatuses))), Assignee: maybe(w, 2, new(oneOf(w, "", "ops", "Night Shift", w.handle()))),
+		req := tasks.Request{
+			Op: oneOf(w, tasks.CreateTask, tasks.UpdateTask, tasks.UpdateTask, tasks.UpdateTask, tasks.UpdateTask, tasks.DeleteTask, tasks.AddNote,
+				tasks.AddArtifacts, tasks.SubmitTask, tasks.ApproveTask, tasks.RejectTask, tasks.BumpTask),
+			ID: string(w.ref()), By: "ops", Text: w.word(), Type: pick(w, tasks.NoteTypes), Artifacts: []tasks.Artifact{{Type: "url", URL: w.word(), Label: w.word()}},
+			Fields: tasks.Fields{
+				Status: oneOf(w, nil, new(pick(w, tasks.Statuses)), new(pick(w, tasks.Statuses))), Assignee: maybe(w, 2, new(oneOf(w, "", "ops", "Night Shift", w.handle()))),
 				Tags: maybe(w, 6, &[]string{w.word()}), Dependencies: maybe(w, 5, &[]string{string(w.ref())}),
 			},
 		}
-		if req.Op == room.CreateTask {
+		if req.Op == tasks.CreateTask {
 			req.Title = new(w.word())
 		}
-		return errOf(w.As(oneOf(w, room.Board, room.Board, w.handle()), record.ViaBoard).Board(w.ctx, req))
+		return errOf(w.As(oneOf(w, rules.Board, rules.Board, w.handle()), record.ViaBoard).Board(w.ctx, req))
 	}},
 	"import": {1, func(w *world) error {
-		tasks := make([]*room.ImportTask, 2)
+		tasks := make([]*load.Task, 2)
 		for i := range tasks {
-			tasks[i] = &room.ImportTask{
+			tasks[i] = &load.Task{
 				ID: fmt.Sprint("old-", len(w.posts), "-", i), Title: w.word(), Assignee: maybe(w, 2, "ops"), After: []int{0}[:i], Score: oneOf[int64](w, 0, 2),
 				State:     oneOf(w, rules.Open, rules.Claimed, rules.Blocked, rules.InReview, rules.Done, rules.Closed),
-				Notes:     maybe(w, 2, []room.ImportNote{{By: "ops", Text: w.word()}}),
-				Artifacts: maybe(w, 2, []room.ImportArtifact{{Artifact: record.Artifact{Type: "url", URL: "https://example.com", Label: w.word()}}}),
+				Notes:     maybe(w, 2, []load.Note{{By: "ops", Text: w.word()}}),
+				Artifacts: maybe(w, 2, []load.Artifact{{Artifact: record.Artifact{Type: "url", URL: "https://example.com", Label: w.word()}}}),
 			}
 		}
-		return errOf(w.owner.Import(w.ctx, room.ImportRequest{Tracker: room.BoardTracker, Len: 2, Task: func(i int) (*room.ImportTask, error) { return tasks[i], nil }}))
+		return errOf(w.owner.Import(w.ctx, load.Request{Tracker: load.BoardTracker, Len: 2, Task: func(i int) (*load.Task, error) { return tasks[i], nil }}))
 	}},
 }

@@ -23,6 +23,8 @@ type Options struct {
 	Checkpoints []*Checkpoint
 	// Deep has a room also look every entry up in its search index, and check every page of its database.
 	Deep bool
+	// Unchecked has a replay only derive the state: it checks no signature, hash or link.
+	Unchecked bool
 	// Progress is told how many entries are done. The total is 0 when unknown.
 	Progress func(done, total int64)
 }

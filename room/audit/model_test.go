@@ -254,7 +254,7 @@ func (w *world) verify() *audit.Report {
 
 // cards lists the board. Its cache must keep up with every change.
 func (w *world) cards() []*room.Card {
-	cards, err := w.Tasks(w.ctx, room.TaskFilter{})
+	cards, err := w.Tasks(w.ctx, tasks.Filter{})
 	w.must(err)
 	return cards
 }

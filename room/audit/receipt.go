@@ -210,7 +210,7 @@ func (c *receiptCheck) prove(text []byte, seq int64) *Fault {
 	if err != nil {
 		return faultf(Tampered, 0, "its line is not one JSON object of record, sig, words and proof (%v)", err)
 	}
-	if fault := c.last.parse(); fault != nil {
+	if fault := c.last.parse(false); fault != nil {
 		return fault
 	}
 	if c.last.Entry.Seq != seq {

@@ -101,7 +101,7 @@ func (r *Replay) Run(ctx context.Context, src Source, visit func(*Step) error) (
 		}
 		for more && len(ahead) <= workers {
 			var b *batch
-			b, more, readErr = readBatch(src)
+			b, more, readErr = r.readBatch(src)
 			ahead = append(ahead, b)
 		}
 		if len(ahead) == 0 {
@@ -140,7 +140,7 @@ func (r *Replay) Run(ctx context.Context, src Source, visit func(*Step) error) (
 	return r.finish()
 }
 
-func readBatch(src Source) (b *batch, more bool, err error) {
+func (r *Replay) readBatch(src Source) (b *batch, more bool, err error) {
 	b = &batch{steps: make([]Step, 0, batchEntries)}
 	size := 0
 	err = src.Read(func(item Item) bool {
@@ -151,14 +151,14 @@ func readBatch(src Source) (b *batch, more bool, err error) {
 	})
 	b.parsed.Go(func() {
 		for i := range b.steps {
-			b.steps[i].fault = b.steps[i].parse()
+			b.steps[i].fault = b.steps[i].parse(r.opts.Unchecked)
 		}
 	})
 	return b, more && err == nil, err
 }
 
 // parse checks what an entry can show alone. It leaves the fault's entry to its caller.
-func (s *Step) parse() *Fault {
+func (s *Step) parse(unchecked bool) *Fault {
 	var err error
 	if s.line != nil {
 		if s.Signed, err = parseLine(s.line); err != nil {
@@ -172,6 +172,11 @@ func (s *Step) parse() *Fault {
 		return faultf(Unsupported, 0, "%v, so upgrade dispatch", err)
 	case err != nil:
 		return faultf(Tampered, 0, "%v", err)
+	case !isUUID(e.ID) || e.Seq < 1 || record.SeqOf(e.ID) != e.Seq:
+		return faultf(Tampered, 0, "its id is not a UUIDv7 that holds its seq")
+	case e.At <= 0:
+		return faultf(Tampered, 0, "it has no time")
+	case unchecked:
 	case len(s.Sig) != ed25519.SignatureSize:
 		return faultf(Tampered, 0, "its signature has %d bytes, not %d", len(s.Sig), ed25519.SignatureSize)
 	case !e.Redacted && record.HashWords(s.Words) != e.WordsHash:
@@ -180,10 +185,6 @@ func (s *Step) parse() *Fault {
 		return faultf(Tampered, 0, "its words have no salt of 16 bytes")
 	case e.Redacted && !isBase64(e.WordsHash, tlog.HashSize):
 		return faultf(Tampered, 0, "its record has no hash of its words")
-	case !isUUID(e.ID) || e.Seq < 1 || record.SeqOf(e.ID) != e.Seq:
-		return faultf(Tampered, 0, "its id is not a UUIDv7 that holds its seq")
-	case e.At <= 0:
-		return faultf(Tampered, 0, "it has no time")
 	}
 	s.leaf = s.Hash()
 	return nil
@@ -236,7 +237,7 @@ func (r *Replay) admit(s *Step) *Fault {
 	switch {
 	case e.Seq == 1 && !isUUID(e.Room), e.Seq > 1 && e.Room != r.Head.Charter.Room:
 		return faultf(Tampered, 0, "it is not of this room, but of %.40q", e.Room)
-	case e.Prev != r.prev:
+	case e.Prev != r.prev && !r.opts.Unchecked:
 		return faultf(Tampered, 0, "its prev is not the hash of the entry before it")
 	}
 	var err error
@@ -305,7 +306,7 @@ func (r *Replay) meetCheckpoints() *Fault {
 func (r *Replay) checkSignatures(steps []Step) {
 	for i := range steps {
 		s := &steps[i]
-		if s.key == nil {
+		if s.key == nil || r.opts.Unchecked {
 			return // the replay stopped here
 		}
 		if !s.SignedBy(s.key) {
@@ -333,7 +334,7 @@ func (r *Replay) finish() (*Report, error) {
 	if r.size == 0 {
 		return nil, faultf(Tampered, 1, "it is missing: there are no entries at all")
 	}
-	if len(r.wordless) > 0 {
+	if len(r.wordless) > 0 && !r.opts.Unchecked {
 		return nil, faultf(Tampered, slices.Min(slices.Collect(maps.Keys(r.wordless))), "its words are missing, and no later entry redacts it")
 	}
 	for _, c := range r.opts.Checkpoints {

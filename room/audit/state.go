@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
+	"iter"
+	"maps"
 
 	"github.com/go-json-experiment/json"
 	"github.com/google/uuid"
@@ -20,13 +19,16 @@ import (
 type State struct {
 	Head rules.Head
 
-	size     int64
-	seats    map[string]*rules.Seat
-	needs    map[int64]*resident
-	finished []int64            // needs in memory that may be put away
-	links    map[string][]int64 // under the keys that only live needs have
-	names    []string           // handles and verbs, which facts hold by their index
-	nameAt   map[string]uint32
+	size      int64
+	seats     map[string]*rules.Seat
+	needs     map[int64]*resident
+	numbers   []int64 // of all needs
+	finished  []int64 // needs in memory that may be put away
+	inHand    map[int64]bool
+	addressed map[string]map[int64]bool  // the live needs, by addressee
+	questions map[int64][]rules.Question // those that wait, by need
+	names     []string                   // handles and verbs, which facts hold by their index
+	nameAt    map[string]uint32
 
 	facts, shelf spill
 	err          error
@@ -52,12 +54,14 @@ const (
 	factShelf  = 32 // where a finished need is
 	factLength = 40 // and how long
 	factStruck = 44
+	factAsked  = 45
 )
 
 var order = binary.LittleEndian
 
 func newState() *State {
-	return &State{seats: map[string]*rules.Seat{}, needs: map[int64]*resident{}, links: map[string][]int64{}, nameAt: map[string]uint32{}}
+	return &State{seats: map[string]*rules.Seat{}, needs: map[int64]*resident{}, nameAt: map[string]uint32{},
+		inHand: map[int64]bool{}, addressed: map[string]map[int64]bool{}, questions: map[int64][]rules.Question{}}
 }
 
 // Close removes the temporary files.
@@ -78,8 +82,20 @@ func (s *State) fail(err error) {
 // Seat implements [rules.State].
 func (s *State) Seat(handle string) *rules.Seat { return s.seats[handle] }
 
-// SeatCount returns the number of seats, ended ones too.
-func (s *State) SeatCount() int { return len(s.seats) }
+// Seats yields every seat, ended ones too.
+func (s *State) Seats() iter.Seq[*rules.Seat] { return maps.Values(s.seats) }
+
+// Needs yields every need.
+func (s *State) Needs() iter.Seq[*rules.Need] {
+	return func(yield func(*rules.Need) bool) {
+		for _, n := range s.numbers {
+			s.tidy()
+			if need := s.Need(n); need != nil && !yield(need) {
+				return
+			}
+		}
+	}
+}
 
 // LiveSeats implements [rules.State].
 func (s *State) LiveSeats() (live []*rules.Seat) {
@@ -117,8 +133,8 @@ func (s *State) resident(n int64) *resident {
 	return r
 }
 
-// Tidy puts finished needs away. Whoever looks up many of them calls it now and then.
-func (s *State) Tidy() {
+// tidy puts finished needs away. Whoever looks up many of them calls it now and then.
+func (s *State) tidy() {
 	if len(s.finished) < finishedInMemory {
 		return
 	}
@@ -154,9 +170,11 @@ func (s *State) Fact(seq int64) *rules.Fact {
 		return nil
 	}
 	f := s.fact(seq)
+	thread := int64(order.Uint64(f[factThread:]))
+	_, waits := s.findQuestion(thread, seq)
 	return &rules.Fact{
 		ID: uuid.UUID(f[:factSeat]).String(), Seat: s.names[order.Uint32(f[factSeat:])], Verb: record.Verb(s.names[order.Uint32(f[factVerb:])]),
-		Thread: int64(order.Uint64(f[factThread:])), Struck: f[factStruck] != 0,
+		Thread: thread, Struck: f[factStruck] != 0, Asked: f[factAsked] != 0, Waits: waits,
 	}
 }
 
@@ -169,54 +187,6 @@ func (s *State) index(name string) uint32 {
 	return at
 }
 
-var (
-	afterPrefix = strings.TrimSuffix(rules.LinkAfter(0), "0")
-	// Only views look needs up by these, which pile up with the log.
-	viewPrefixes = []string{rules.LinkTag("", true), rules.LinkTag("", false), rules.LinkOrigin("")}
-)
-
-func forViews(key string) bool {
-	return slices.ContainsFunc(viewPrefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
-}
-
-// before returns the need whose dependents a key names, or nil.
-func (s *State) before(key string) *resident {
-	number, ok := strings.CutPrefix(key, afterPrefix)
-	if !ok {
-		return nil
-	}
-	n, _ := strconv.ParseInt(number, 10, 64) // the rules wrote it
-	return s.resident(n)
-}
-
-// Linked implements [rules.State].
-func (s *State) Linked(key string) []int64 {
-	if forViews(key) {
-		s.err = fmt.Errorf("a rule asked for the links %q, which a replay does not keep", key)
-	}
-	if before := s.before(key); before != nil {
-		return before.Dependents
-	}
-	return s.links[key]
-}
-
-func (s *State) link(key string, n int64, linked bool) {
-	if forViews(key) {
-		return
-	}
-	list := s.Linked(key)
-	if at, found := slices.BinarySearch(list, n); linked && !found {
-		list = slices.Insert(list, at, n)
-	} else if !linked && found {
-		list = slices.Delete(list, at, at+1)
-	}
-	if before := s.before(key); before != nil {
-		before.Dependents, before.shelved = list, false
-	} else if s.links[key] = list; len(list) == 0 {
-		delete(s.links, key)
-	}
-}
-
 // take adds an entry and its change.
 func (s *State) take(e *record.Entry, c *rules.Change) {
 	s.Head = c.Head
@@ -226,24 +196,15 @@ func (s *State) take(e *record.Entry, c *rules.Change) {
 	for _, need := range c.Needs {
 		n := need.New.N
 		if need.Old == nil {
-			s.needs[n] = &resident{}
+			s.needs[n], s.numbers = &resident{}, append(s.numbers, n)
 		}
 		r := s.needs[n]
 		if r.Need, r.shelved = need.New, false; !need.New.Live() {
 			s.finished = append(s.finished, n)
 		}
-		had, has := need.Old.Links(), need.New.Links()
-		for _, key := range had {
-			if _, kept := slices.BinarySearch(has, key); !kept {
-				s.link(key, n, false)
-			}
-		}
-		for _, key := range has {
-			if _, kept := slices.BinarySearch(had, key); !kept {
-				s.link(key, n, true)
-			}
-		}
+		s.relate(need.Old, need.New)
 	}
+	s.takeQuestions(c)
 	if c.Struck != 0 {
 		s.fail(s.facts.write([]byte{1}, slot(c.Struck)+factStruck))
 	}
@@ -253,7 +214,10 @@ func (s *State) take(e *record.Entry, c *rules.Change) {
 	order.PutUint32(f[factSeat:], s.index(e.Seat))
 	order.PutUint32(f[factVerb:], s.index(string(e.Post.Verb)))
 	order.PutUint64(f[factThread:], uint64(c.Thread))
+	if c.Asked != nil {
+		f[factAsked] = 1
+	}
 	s.fail(s.facts.append(f[:]))
 	s.size++
-	s.Tidy()
+	s.tidy()
 }

@@ -54,6 +54,7 @@ const (
 	Config  Verb = "r:config"
 	Grant   Verb = "r:grant"
 	Approve Verb = "r:approve"
+	Deny    Verb = "r:deny"
 	Revoke  Verb = "r:revoke"
 	Redact  Verb = "r:redact"
 )
@@ -70,6 +71,7 @@ const (
 	Stuck   Verb = "r:stuck"
 	Lapse   Verb = "r:lapse"
 	Restore Verb = "r:restore"
+	Rewind  Verb = "r:rewind"
 )
 
 // What the board and imports post on behalf of names that are no seats.
@@ -82,6 +84,7 @@ const (
 )
 
 // Args are a verb's machine tokens. Each verb uses a few; docs/format.md says which.
+// The tag since gives the version that added one.
 type Args struct {
 	// Seats.
 	Handle   string   `json:"handle,omitzero"`
@@ -114,6 +117,8 @@ type Args struct {
 	Next     int64    `json:"next,omitzero"`
 	All      bool     `json:"all,omitzero"`
 	Needs    []int64  `json:"needs,omitempty"`
+
+	Reached int64 `json:"reached,omitzero" since:"2"` // where the log had ended before the database went back
 
 	// Settings.
 	Name  string `json:"name,omitzero"`

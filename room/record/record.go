@@ -28,8 +28,8 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 )
 
-// Version is the version of the format and its rules that this package reads and writes.
-const Version = 1
+// Version is the version of the format and its rules that new entries have. Earlier ones are read too.
+const Version = 2
 
 const signingContext = "dispatch-room/v1\n"
 
@@ -138,11 +138,15 @@ func (s Signed) Decode() (*Entry, error) {
 	}
 	switch {
 	case e.V > Version:
-		return nil, fmt.Errorf("%w %d: this program reads version %d", ErrUnsupported, e.V, Version)
+		return nil, fmt.Errorf("%w %d: this program reads up to version %d", ErrUnsupported, e.V, Version)
+	case e.V == Version && hasNewMember(err):
+		return nil, fmt.Errorf("%w %d: its record has a member that this program does not know", ErrUnsupported, e.V)
 	case err != nil:
 		return nil, fmt.Errorf("the record is malformed: %w", err)
-	case e.V != Version:
+	case e.V < 1:
 		return nil, fmt.Errorf("the record has version %d, which never existed", e.V)
+	case e.V < Version && e.Post.Args.laterThan(e.V) != "":
+		return nil, fmt.Errorf("the record is malformed: version %d has no arg %s", e.V, e.Post.Args.laterThan(e.V))
 	case e.Redacted:
 		return e, nil
 	}
@@ -155,4 +159,10 @@ func (s Signed) Decode() (*Entry, error) {
 // prefixed has room for the usual record, which then stays on its caller's stack.
 func prefixed(prefix, b []byte) []byte {
 	return append(append(make([]byte, 0, 768), prefix...), b...)
+}
+
+// hasNewMember reports whether a record failed to decode over an unknown member of its own, not of its post.
+func hasNewMember(err error) bool {
+	failure, ok := errors.AsType[*json.SemanticError](err)
+	return ok && errors.Is(err, json.ErrUnknownName) && failure.JSONPointer.Parent() == ""
 }

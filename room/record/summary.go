@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -44,7 +45,7 @@ func (e *Entry) Summary() string {
 // Only content posts have one: those of a seat, scratch and governance aside.
 func (e *Entry) Row() (doing string, ok bool) {
 	switch e.Post.Verb {
-	case Config, Grant, Approve, Revoke, Redact, Dials, Strike:
+	case Config, Grant, Approve, Deny, Revoke, Redact, Dials, Strike:
 		return "", false
 	}
 	switch {
@@ -88,6 +89,9 @@ func (e *Entry) Act() string {
 		if a.All {
 			return "ruled " + a.Ruling + " for the room"
 		}
+		if a.Ruling == "dismiss" {
+			return "dismissed" + re
+		}
 		return "ruled " + a.Ruling + prefix(" on", re) + prefix(" for ", a.Handle) + prefix(", next", number(a.Next))
 	case Extend:
 		if a.Handle != "" {
@@ -100,7 +104,11 @@ func (e *Entry) Act() string {
 		return "set " + a.Name + " to " + a.Value
 	case Dials, Grant:
 		return "set" + prefix(" custody ", a.Custody) + prefix(" autonomy ", a.Autonomy) + prefix(" cadence ", a.Cadence) +
-			prefix(" roles ", strings.Join(a.Roles, ",")) + prefix(" for ", a.Handle)
+			a.standing() + prefix(" for ", a.Handle)
+	case Deny:
+		return cmp.Or(denials[a.Way], "denied") + " of " + a.Handle + prefix(" on", re)
+	case Rewind:
+		return "found that the database went back from" + number(a.Reached)
 	case Approve:
 		return "approved a " + a.Way + " of " + a.Handle
 	case Seat:
@@ -126,6 +134,20 @@ func (e *Entry) Act() string {
 	}
 	return cmp.Or(pastTense[p.Verb], string(p.Verb)) + re
 }
+
+// standing words the roles, steward and chair that a grant sets.
+func (a *Args) standing() string {
+	said := prefix(" roles ", strings.Join(a.Roles, ",")) + prefix(" steward ", a.Steward)
+	if len(a.Roles) == 0 && slices.Contains(a.Set, "roles") {
+		said += " no roles"
+	}
+	if slices.Contains(a.Set, "chair") {
+		said += " chair " + strconv.FormatBool(a.Chair)
+	}
+	return said
+}
+
+var denials = map[string]string{"draft": "discarded a draft", "return": "denied a return", "approval": "withdrew the approval of a return"}
 
 var pastTense = map[Verb]string{
 	Edit: "edited", Claim: "claimed", Done: "done", Release: "released", Ack: "acknowledged", Refuse: "refused",

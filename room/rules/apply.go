@@ -3,7 +3,6 @@ package rules
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"dispatchroom/room/record"
 )
@@ -30,11 +29,14 @@ func Apply(st State, head Head, e *record.Entry) (*Change, error) {
 	s := &step{st: st, e: e, args: &e.Post.Args}
 	s.Head = head
 	a, known := table[actKey{e.Post.Verb, s.args.Ruling}]
-	if !known {
+	if !known || a.since > e.V {
 		return nil, Refuse(Invalid, "%.40q with the ruling %.40q is no act.", e.Post.Verb, s.args.Ruling).Then("Use a verb and ruling that the format lists.")
 	}
 	if (head.Charter == nil) != (e.Post.Verb == record.Open) {
 		return nil, Refuse(Invalid, "A log has r:open as its first entry and nowhere else.").Then("Start from the first entry.")
+	}
+	if head.Charter != nil && e.V < head.Charter.Format {
+		return nil, Refuse(Invalid, "An entry of version %d cannot follow one of version %d.", e.V, head.Charter.Format).Then("Upgrade dispatch.")
 	}
 	if err := checkShape(e); err != nil {
 		return nil, err
@@ -185,66 +187,6 @@ func (s *step) review() error {
 
 // ErrHeld refuses a post that would pass but for its author's autonomy dial.
 var ErrHeld error = Refuse(Pending, "The seat's autonomy dial holds this post for review.").Then("Show it to your human, then call again with reviewed: true.")
-
-// finish does what every entry does: the author's row, the thread's age, the tally and the routes.
-func (s *step) finish() {
-	e := s.e
-	doing, content := e.Row()
-	if n := s.target; n != nil && s.author != nil && content {
-		n = s.editNeed(n.N)
-		if n.Touched = e.At; e.Via == record.ViaImport {
-			n.Updated = max(n.Updated, s.args.When)
-		} else {
-			n.Updated = s.args.When
-		}
-	}
-	if s.target != nil {
-		s.route(ThreadRoute(s.target.N))
-	}
-	if s.author != nil {
-		me := s.editSeat(e.Seat)
-		if content {
-			s.route(rowRoute + strconv.FormatInt(me.Row, 10))
-			me.Doing, me.At, me.Row, me.Away = doing, e.At, e.Seq, e.Post.Verb == record.Bye
-		}
-	}
-	// A retry is known by its seat's Last, which a restart must not disturb.
-	attaching := e.Post.Verb == record.Return || e.Post.Verb == record.Leave
-	tally := &s.Head.Tally
-	for _, c := range s.Seats {
-		switch {
-		case c.New.Handle == e.Seat:
-			c.New.Last = e.Seq
-		case !attaching && e.Post.Verb != record.Seat:
-			c.New.Last = 0
-		}
-		if c.New.flagged() && !c.Old.flagged() {
-			s.charter().Flagged = with(s.Head.Charter.Flagged, c.New.Handle)
-		} else if c.Old.flagged() && !c.New.flagged() {
-			s.charter().Flagged = without(s.Head.Charter.Flagged, c.New.Handle)
-		}
-		if c.Old != nil && c.Old.Ended == "" {
-			tally.Seats--
-		}
-		if c.New.Ended == "" {
-			tally.Seats++
-		}
-	}
-	for _, c := range s.Needs {
-		tally.count(c.Old, -1)
-		tally.count(c.New, +1)
-		s.routeTurn(c)
-		switch e.Post.Verb {
-		case record.Rule, record.Say, record.Ack, record.Refuse:
-			c.New.Discussed = true
-		}
-	}
-	if e.Post.Panic {
-		tally.Panic = e.Seq
-	}
-	slices.Sort(s.Routes)
-	s.Routes = slices.Compact(s.Routes)
-}
 
 // need returns a need with this step's changes so far.
 func (s *step) need(n int64) *Need {

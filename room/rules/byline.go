@@ -84,7 +84,6 @@ func (s *step) move() error {
 		n.Ruling = Invalidated
 	}
 	if !n.Live() || !old.Live() {
-		n.Asked = 0
 		s.settleDependents(n)
 	}
 	switch {
@@ -92,7 +91,7 @@ func (s *step) move() error {
 	case to == Open:
 		s.address(n.To, n.For)
 	case to == Blocked || to == InReview || to == Done:
-		s.route(routeChairs)
+		s.deliver(chairs)
 	}
 	return s.checkProxyFiles(n)
 }
@@ -113,6 +112,21 @@ func (s *step) checkMove(n *Need, to NeedState, assignee string) error {
 	case to == Claimed && (n.Held() || inReview) && n.Assignee != "" && assignee != n.Assignee && s.args.Way != WayHandover:
 		return Refuse(Conflict, "#%d is held by %s since %s.", n.N, n.HolderName(), s.clock(n.Since)).
 			Then("Take another task; to hand this one over, change its assignee alone.")
+	case s.e.V > 1 && !n.Live() && s.args.Way != WayDelete && (to != n.State || assignee != n.Assigned()):
+		return checkReopening(n, to)
+	}
+	return nil
+}
+
+// checkReopening keeps a late or repeated request from undoing finished work.
+func checkReopening(n *Need, to NeedState) error {
+	switch {
+	case n.Judged:
+		return Refuse(Conflict, "#%d is %s by a chair's ruling, and that is final.", n.N, n.State).Then("Post a new task for what remains.")
+	case n.Holder != "" && !n.Proxy:
+		return Refuse(Conflict, "#%d was finished by the seat %s, and that is final.", n.N, n.Holder).Then("Post a new task for what remains.")
+	case to == Claimed:
+		return Refuse(Conflict, "#%d is finished, and a claim does not reopen it.", n.N).Then("Take another task, or set its status to open first.")
 	}
 	return nil
 }
@@ -136,7 +150,7 @@ func (s *step) reassign(n *Need, to NeedState, assignee string) error {
 }
 
 func (s *step) checkProxyFiles(n *Need) error {
-	if n.Held() || n.State == InReview {
+	if n.InHand() {
 		return s.checkFiles(n)
 	}
 	return nil
@@ -145,8 +159,11 @@ func (s *step) checkProxyFiles(n *Need) error {
 // note adds a typed note to any need. Unlike a holder's status it changes no state.
 func (s *step) note() error {
 	s.joinThread()
-	if s.e.Via != record.ViaImport && (s.args.Note == "question" || s.args.Note == "blocker") {
-		s.route(routeChairs)
+	if s.e.Via != record.ViaImport && Asks(s.args.Note) {
+		s.deliver(chairs)
+		if s.e.V > 1 {
+			s.ask(s.args.Note)
+		}
 	}
 	if n := s.target; n.Proxy && n.Live() {
 		n = s.editNeed(n.N)

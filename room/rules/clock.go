@@ -19,7 +19,7 @@ func (s *step) expire() error {
 		return notDue("The end of " + s.args.Handle)
 	}
 	s.tell(seat.Handle, seat.Steward)
-	s.route(routeChairs)
+	s.deliver(chairs)
 	s.endSeat(seat.Handle, EndedByDate)
 	return nil
 }
@@ -31,7 +31,7 @@ func (s *step) closing() error {
 	}
 	s.editSeat(seat.Handle).Warned = true
 	s.tell(seat.Handle, seat.Steward)
-	s.route(routeChairs)
+	s.deliver(chairs)
 	return nil
 }
 
@@ -52,23 +52,23 @@ func (s *step) digest() error {
 	for _, number := range s.args.Needs {
 		n := s.need(number)
 		if n == nil || !n.Live() || at < n.Stale().Add(time.Duration(charter.Settings.Aging)) {
-			return notDue("The listing of " + ThreadRoute(number))
+			return notDue("The listing of " + Number(number))
 		}
 		n = s.editNeed(number)
 		n.Listed, n.Last = at, s.st.Need(number).Last
 	}
 	charter.LastDigest = at
-	s.route(routeChairs)
+	s.deliver(chairs)
 	return nil
 }
 
 func (s *step) stuck() error {
 	for _, number := range s.args.Needs {
 		if n := s.need(number); n == nil || !n.Stuck() {
-			return notDue("A notice on " + ThreadRoute(number))
+			return notDue("A notice on " + Number(number))
 		}
 	}
-	s.route(routeChairs)
+	s.deliver(chairs)
 	return nil
 }
 
@@ -85,7 +85,7 @@ func (s *step) lapse() error {
 	n := s.target
 	ends := LeaseEnds(n, s.seat(n.Holder), s.Head.Charter.Settings)
 	if ends == 0 || s.e.At < ends || s.args.Handle != n.Holder {
-		return notDue("The release of " + ThreadRoute(n.N))
+		return notDue("The release of " + Number(n.N))
 	}
 	s.reopen(s.editNeed(n.N))
 	return nil

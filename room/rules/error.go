@@ -14,6 +14,7 @@ const (
 	Unseated    Code = "unseated"    // the caller has no seat, or no longer
 	Pending     Code = "pending"     // a person has been asked and has not yet approved
 	Unavailable Code = "unavailable" // the room cannot be reached or written
+	Internal    Code = "internal"    // the program has a fault
 )
 
 // An Error is a refusal. Nothing was written.

@@ -2,25 +2,48 @@ package rules
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
 
-// holderKey tells holders apart, each byline of the board being one.
-func (n *Need) holderKey() string {
-	if n.Proxy {
-		return n.Holder + "/" + n.Assignee
+// A Reservation is the files that the holder of a need is on.
+type Reservation struct {
+	Need   int64
+	Holder string
+	Byline string // for whom Holder has it; each is a holder apart
+	Paths  []string
+}
+
+// Reservation returns the files that the need keeps from others. It has none unless it is in hand.
+func (n *Need) Reservation() Reservation {
+	if !n.InHand() || n.Holder == "" {
+		return Reservation{}
 	}
-	return n.Holder
+	r := Reservation{Need: n.N, Holder: n.Holder, Paths: n.Paths()}
+	if n.Proxy {
+		r.Byline = "/" + n.Assignee // never empty, which is the seat's own work
+	}
+	return r
 }
 
 // checkFiles refuses to let n's holder touch files that another holder is on.
 func (s *step) checkFiles(n *Need) error {
-	if len(n.Paths()) == 0 {
+	mine := n.Reservation()
+	if len(mine.Paths) == 0 {
 		return nil
 	}
-	if other, path := Touched(s.st.Linked(LinkFiles), s.need, n.holderKey()).Overlap(n.Paths()); other != nil {
-		return Refuse(Conflict, "#%d would touch %q, where %s is working on #%d.", n.N, path, other.HolderName(), other.N).
-			Then("Call claim without a need for one that is clear of it, or wait for #%d.", other.N).OrRun("claim")
+	var others []Reservation
+	for _, r := range s.st.Reservations() {
+		if s.indexOf(r.Need) >= 0 {
+			r = s.need(r.Need).Reservation()
+		}
+		if r.Holder != mine.Holder || r.Byline != mine.Byline {
+			others = append(others, r)
+		}
+	}
+	if number, path := TerritoryOf(others).Overlap(mine.Paths); number != 0 {
+		return Refuse(Conflict, "#%d would touch %q, where %s is working on #%d.", n.N, path, s.need(number).HolderName(), number).
+			Then("Call claim without a need for one that is clear of it, or wait for #%d.", number).OrRun("claim")
 	}
 	return nil
 }
@@ -28,50 +51,51 @@ func (s *step) checkFiles(n *Need) error {
 // Territory is the files and folders that holders are on. Letter case is
 // ignored, since it is on many file systems.
 type Territory struct {
-	at    map[string]*Need // by the paths themselves
-	above map[string]*Need // by the folders that contain them
+	at    map[string]int64 // the needs, by their paths
+	above map[string]int64 // and by the folders that contain those
 }
 
-// Touched returns the territory of the needs under [LinkFiles], leaving out one holder's.
-func Touched(linked []int64, lookup func(int64) *Need, except string) Territory {
-	t := Territory{map[string]*Need{}, map[string]*Need{}}
-	for _, number := range linked {
-		n := lookup(number)
-		if n.Holder == "" || n.holderKey() == except {
-			continue
-		}
-		for _, path := range n.Paths() {
+// TerritoryOf returns the territory of some reservations.
+func TerritoryOf(reservations []Reservation) Territory {
+	t := Territory{map[string]int64{}, map[string]int64{}}
+	for _, r := range reservations {
+		for _, path := range r.Paths {
 			path = strings.ToLower(path)
-			t.at[path] = n
+			t.at[path] = r.Need
 			for path != "." {
 				path = folderOf(path)
-				t.above[path] = n
+				t.above[path] = r.Need
 			}
 		}
 	}
 	return t
 }
 
-// Overlap returns a need whose files contain, or are contained in, one of the paths, and that path.
-func (t Territory) Overlap(paths []string) (*Need, string) {
+// OthersTerritory returns the territory of every holder but one seat.
+func OthersTerritory(st State, handle string) Territory {
+	return TerritoryOf(slices.DeleteFunc(st.Reservations(), func(r Reservation) bool { return r.Holder == handle && r.Byline == "" }))
+}
+
+// Overlap returns the number of a need whose files contain, or are contained in, one of the paths, and that path.
+func (t Territory) Overlap(paths []string) (int64, string) {
 	for _, given := range paths {
 		path := strings.ToLower(given)
 		n := cmp.Or(t.at[path], t.above[path])
-		for n == nil && path != "." {
+		for n == 0 && path != "." {
 			path = folderOf(path)
 			n = t.at[path]
 		}
-		if n != nil {
+		if n != 0 {
 			return n, given
 		}
 	}
-	return nil, ""
+	return 0, ""
 }
 
 // Clear reports whether none of the paths overlaps the territory.
 func (t Territory) Clear(paths []string) bool {
 	other, _ := t.Overlap(paths)
-	return other == nil
+	return other == 0
 }
 
 func folderOf(path string) string {

@@ -8,7 +8,7 @@ import (
 // setAfter replaces the needs that come before n. A redirected one stands for the need that follows it.
 func (s *step) setAfter(n *Need, after []int64) error {
 	had := n.After
-	n.After, n.Waits, n.Dead = nil, nil, nil
+	n.After, n.Waits, n.Dead, n.Source.After = nil, nil, nil, s.e.Seq
 	var added []int64
 	for _, number := range after {
 		before := s.need(number)
@@ -60,9 +60,9 @@ func (s *step) checkCycle(starts []int64, goal func(int64) bool) error {
 		if goal(n) {
 			path := []string{}
 			for m := n; m != 0; m = from[m] {
-				path = append(path, ThreadRoute(m))
+				path = append(path, Number(m))
 			}
-			path = append(path, ThreadRoute(n))
+			path = append(path, Number(n))
 			slices.Reverse(path)
 			if len(path) > 40 {
 				path = slices.Concat(path[:20], []string{"…"}, newest(path, 19))
@@ -81,7 +81,7 @@ func (s *step) checkCycle(starts []int64, goal func(int64) bool) error {
 
 // settleDependents tells the needs that come after n that it has finished or reopened.
 func (s *step) settleDependents(n *Need) {
-	for _, number := range s.st.Linked(LinkAfter(n.N)) {
+	for _, number := range s.st.Dependents(n.N) {
 		dep := s.editNeed(number)
 		dep.Prior.Released = 0
 		if n.Next == 0 {

@@ -2,8 +2,6 @@ package rules
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"dispatchroom/room/record"
@@ -44,9 +42,11 @@ type Need struct {
 	Files    []string    `json:"files,omitempty"`
 	Review   bool        `json:"review,omitzero"`
 	Created  record.Time `json:"created"`
-	Touched  record.Time `json:"touched"`         // the last post by a seat on its thread
-	Listed   record.Time `json:"listed,omitzero"` // the last digest that named it
-	Last     int64       `json:"last"`            // the last entry that changed it
+	Touched  record.Time `json:"touched"`           // the last post by a seat on its thread
+	Changed  record.Time `json:"changed"`           // the last entry on its thread, by a millisecond later than the one before at least
+	Listed   record.Time `json:"listed,omitzero"`   // the last digest that named it
+	Last     int64       `json:"last"`              // the last entry that changed it
+	Finished int64       `json:"finished,omitzero"` // the entry that made it done or closed
 	Source   Sources     `json:"source"`
 
 	After    []int64 `json:"after,omitempty"`
@@ -57,17 +57,20 @@ type Need struct {
 	Holder    string      `json:"holder,omitzero"` // stays on a need in review or done
 	Session   string      `json:"session,omitzero"`
 	Since     record.Time `json:"since,omitzero"`     // when the holder got it
+	Began     record.Time `json:"began,omitzero"`     // when its holder or state last changed, while it is in hand
+	Taken     int64       `json:"taken,omitzero"`     // the entry by which the holder got it
 	Claims    []string    `json:"claims,omitempty"`   // files that the holder named on top of Files
 	Was       NeedState   `json:"was,omitzero"`       // the state that a pause interrupted
 	Branch    string      `json:"branch,omitzero"`    // the holder's, at its last post
 	Commit    string      `json:"commit,omitzero"`    // likewise
 	Notes     []int64     `json:"notes,omitempty"`    // the holders' last few reports
-	Asked     int64       `json:"asked,omitzero"`     // a question that nobody has answered
+	Asked     int64       `json:"asked,omitzero"`     // the newest question or blocker that waits
 	Follows   []string    `json:"follows,omitempty"`  // other seats that wrote on its thread
 	Discussed bool        `json:"discussed,omitzero"` // its thread has a message or a ruling
 	Prior     Prior       `json:"prior,omitzero"`
 
 	Ruling   string `json:"ruling,omitzero"` // how it was closed
+	Judged   bool   `json:"judged,omitzero"` // a chair approved or closed it
 	Next     int64  `json:"next,omitzero"`   // where it was redirected
 	Disputes int64  `json:"disputes,omitzero"`
 	Referred int64  `json:"referred,omitzero"` // the entry that says where it went to be deliberated
@@ -88,6 +91,8 @@ type Sources struct {
 	Detail       int64 `json:"detail,omitzero"`
 	Tags         int64 `json:"tags,omitzero"`
 	Dependencies int64 `json:"dependencies,omitzero"`
+	After        int64 `json:"after,omitzero"` // the last that set what it comes after
+	Edit         int64 `json:"edit,omitzero"`  // the newest edit
 }
 
 // Prior is what the last holder left behind.
@@ -104,6 +109,12 @@ func (n *Need) Live() bool { return n.State != Done && n.State != Closed }
 
 // Held reports whether someone is on the need now.
 func (n *Need) Held() bool { return n.State == Claimed || n.State == Blocked || n.State == Paused }
+
+// InHand reports whether the need is held or in review.
+func (n *Need) InHand() bool { return n.Held() || n.State == InReview }
+
+// HeldBy reports whether a seat is on the need as its own work.
+func (n *Need) HeldBy(handle string) bool { return n.Held() && n.Holder == handle && !n.Proxy }
 
 // Ready reports whether the need is open and waits on nothing.
 func (n *Need) Ready() bool { return n.State == Open && len(n.Waits) == 0 && !n.Orphaned }
@@ -132,129 +143,50 @@ func (n *Need) satisfies() bool {
 	return n.State == Done || n.Ruling == Complete || n.Deleted && n.Was == Done
 }
 
-// Every need stands in one lane. Lanes sort in the order in which a ledger
-// lists them, so a state is a range of lanes and a seat's queue a few lookups.
+// A Stage is a need's state, with open told apart by what keeps it from being claimed.
+type Stage string
+
+// The stages of an open need. Every other stage is a state.
 const (
-	LanePaused   = "1"
-	LaneBlocked  = "2"
-	LaneImported = "2i" // came in blocked, so it asks nobody anything
-	LaneInReview = "3"
-	LaneClaimed  = "4"
-	LaneStuck    = "5"
-	LaneReady    = "6" // followed by the priority and the audience
-	LaneWaiting  = "7"
-	LaneDone     = "8"
-	LaneClosed   = "9"
-	LaneEnd      = ":"
+	StageStuck   Stage = "stuck"
+	StageReady   Stage = "ready"
+	StageWaiting Stage = "waiting"
 )
 
-// Lanes returns the range of lanes, from lo up to but not including hi, that holds a state.
-func (s NeedState) Lanes() (lo, hi string) {
-	switch s {
-	case Paused:
-		return LanePaused, LaneBlocked
-	case Blocked:
-		return LaneBlocked, LaneInReview
-	case InReview:
-		return LaneInReview, LaneClaimed
-	case Claimed:
-		return LaneClaimed, LaneStuck
-	case Open:
-		return LaneStuck, LaneDone
-	case Done:
-		return LaneDone, LaneClosed
-	}
-	return LaneClosed, LaneEnd
-}
+// The stages, in the order in which a ledger lists them.
+var (
+	InHandStages   = []Stage{Stage(Paused), Stage(Blocked), Stage(InReview), Stage(Claimed)}
+	OpenStages     = []Stage{StageStuck, StageReady, StageWaiting}
+	LiveStages     = slices.Concat(InHandStages, OpenStages)
+	FinishedStages = []Stage{Stage(Done), Stage(Closed)}
+	Stages         = slices.Concat(LiveStages, FinishedStages)
+)
 
-// Lane returns the need's lane.
-func (n *Need) Lane() string {
+// Stage returns the need's stage.
+func (n *Need) Stage() Stage {
 	switch {
+	case n.State != Open:
+		return Stage(n.State)
+	case n.Stuck():
+		return StageStuck
 	case n.Ready():
-		return readyLane(n.Priority, audience(n.To, n.For))
-	case n.State == Open && !n.Stuck():
-		return LaneWaiting
-	case n.State == Blocked && n.Proxy && n.Holder != Board:
-		return LaneImported
+		return StageReady
 	}
-	lane, _ := n.State.Lanes()
-	return lane
+	return StageWaiting
 }
 
-// ReadyLanes returns the lanes of one audience's ready needs, first priority first.
-func ReadyLanes(audience string) (lanes [5]string) {
-	for p := range lanes {
-		lanes[p] = readyLane(p, audience)
+// State returns the state of the needs at a stage.
+func (s Stage) State() NeedState {
+	if slices.Contains(OpenStages, s) {
+		return Open
 	}
-	return lanes
+	return NeedState(s)
 }
 
-func readyLane(priority int, audience string) string {
-	return LaneReady + strconv.Itoa(priority) + audience
-}
-
-// The keys of [Need.Links] that take no argument.
-const (
-	LinkFiles  = "files"  // held or in review, and touching files
-	LinkPaused = "paused" // paused
-	LinkProxy  = "proxy"  // held by the board for a byline
-	LinkAsked  = "asked"  // with an unanswered question
-	LinkStruck = "struck" // not a link of needs: the posts that were struck
-)
-
-// LinksAfter is how each key of [LinkAfter] starts.
-const LinksAfter = "after "
-
-// LinkAfter is the key of the needs that come after need n.
-func LinkAfter(n int64) string { return LinksAfter + strconv.FormatInt(n, 10) }
-
-// LinkTo is the key of the live needs that are addressed to a seat.
-func LinkTo(handle string) string { return "to " + handle }
-
-// LinkTag is the key of the live, or else the finished, needs with a tag.
-func LinkTag(tag string, live bool) string {
-	if live {
-		return "tag " + strings.ToLower(tag)
+// Stages returns the stages of the needs in a state.
+func (s NeedState) Stages() []Stage {
+	if s == Open {
+		return OpenStages
 	}
-	return "tagged " + strings.ToLower(tag)
-}
-
-// LinkClosedFor is the key of the closed needs that were waiting for a byline.
-func LinkClosedFor(byline string) string { return "closed " + byline }
-
-// LinkOrigin is the key of the need that an import knows by this name.
-func LinkOrigin(origin string) string { return "origin " + origin }
-
-// Links returns, sorted, the keys under which the need can be looked up. A nil need has none.
-func (n *Need) Links() []string {
-	if n == nil {
-		return nil
-	}
-	var keys []string
-	add := func(when bool, key string) {
-		if when {
-			keys = append(keys, key)
-		}
-	}
-	for _, before := range n.After {
-		keys = append(keys, LinkAfter(before))
-	}
-	for _, tag := range n.Tags {
-		keys = append(keys, LinkTag(tag, n.Live()))
-	}
-	if n.To != "" && n.Live() {
-		keys = append(keys, LinkTo(n.To))
-	}
-	if n.State == Closed && n.Assignee != "" && !n.Deleted {
-		keys = append(keys, LinkClosedFor(n.Assignee))
-	}
-	if n.Origin != "" {
-		keys = append(keys, LinkOrigin(n.Origin))
-	}
-	add((n.Held() || n.State == InReview) && len(n.Files)+len(n.Claims) > 0, LinkFiles)
-	add(n.State == Paused, LinkPaused)
-	add(n.Held() && n.Proxy && n.Holder == Board, LinkProxy)
-	add(n.Asked != 0, LinkAsked)
-	slices.Sort(keys)
-	return slices.Compact(keys)
+	return []Stage{Stage(s)}
 }

@@ -33,13 +33,13 @@ func (s *step) pause() error {
 		return err
 	}
 	me := s.author
-	s.route(routeChairs)
+	s.deliver(chairs)
 	if s.args.All {
 		if !me.Person() || !me.Chair {
 			return Refuse(Forbidden, "Only a person who chairs the room pauses all of it.").AskHuman("pause --all WORDS")
 		}
 		s.charter().Pause = s.e.Seq
-		s.route(routeAll)
+		s.deliver(everyone)
 		s.settleRoom(false)
 		return nil
 	}
@@ -138,7 +138,7 @@ func (s *step) liftRoom() error {
 	if s.charter().Pause = 0; s.args.Ruling != BackToWork {
 		s.charter().Ruled = s.e.Seq
 	}
-	s.route(routeAll)
+	s.deliver(everyone)
 	s.settleRoom(s.args.Ruling == StandDown)
 	return nil
 }
@@ -146,13 +146,10 @@ func (s *step) liftRoom() error {
 // settleRoom settles every seat that holds anything, after the room's pause began or ended.
 func (s *step) settleRoom(standDown bool) {
 	holders := []string{Board}
-	for _, seat := range s.st.LiveSeats() {
-		if len(seat.Holds) > 0 && !seat.Person() {
-			holders = append(holders, seat.Handle)
+	for _, number := range s.st.InHand() {
+		if n := s.st.Need(number); n.Held() && !s.seat(n.Holder).Person() {
+			holders = append(holders, n.Holder)
 		}
-	}
-	for _, n := range s.st.Linked(LinkPaused) {
-		holders = append(holders, s.st.Need(n).Holder)
 	}
 	slices.Sort(holders)
 	for _, handle := range slices.Compact(holders) {
@@ -179,7 +176,10 @@ func (s *step) settleFamily(handle string, standDown bool) {
 // holds returns the needs that a seat is on, the board's for its bylines too.
 func (s *step) holds(handle string) []int64 {
 	if handle == Board {
-		return s.st.Linked(LinkProxy)
+		return slices.DeleteFunc(s.st.InHand(), func(number int64) bool {
+			n := s.st.Need(number)
+			return !n.Held() || n.Holder != Board
+		})
 	}
 	return s.seat(handle).Holds
 }

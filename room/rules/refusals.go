@@ -28,6 +28,9 @@ func Byline(name string, via record.Via) string {
 	return name + " (via " + string(via) + ")"
 }
 
+// Number writes a post's number as "#3".
+func Number(n int64) string { return "#" + strconv.FormatInt(n, 10) }
+
 // Numbers writes needs as "#3, #5", and counts those past the first ten.
 func Numbers(needs []int64) string {
 	const most = 10
@@ -36,7 +39,7 @@ func Numbers(needs []int64) string {
 		if i > 0 {
 			b.WriteString(", ")
 		}
-		b.WriteString(ThreadRoute(n))
+		b.WriteString(Number(n))
 	}
 	if len(needs) > most {
 		b.WriteString(" and " + strconv.Itoa(len(needs)-most) + " more")

@@ -34,7 +34,7 @@ func (s *step) close() error {
 		if next.N == n.N {
 			return Refuse(Invalid, "#%d cannot be redirected to itself.", n.N).Then("Post the new need first, and name it as next.")
 		}
-		dependents := s.st.Linked(LinkAfter(n.N))
+		dependents := s.st.Dependents(n.N)
 		if len(dependents) > 0 {
 			follows := func(m int64) bool { _, found := slices.BinarySearch(dependents, m); return found }
 			if err := s.checkCycle([]int64{next.N}, follows); err != nil {
@@ -46,7 +46,7 @@ func (s *step) close() error {
 	}
 	s.tellThread(n)
 	s.letGo(n)
-	n.Ruling, n.Deleted = ruling, s.args.Way == WayDelete
+	n.Ruling, n.Judged, n.Deleted = ruling, true, s.args.Way == WayDelete
 	s.moveTo(n, Closed)
 	return nil
 }
@@ -75,6 +75,7 @@ func (s *step) judge() error {
 	s.tellThread(n)
 	switch {
 	case s.args.Ruling == Approve:
+		n.Judged = true
 		s.moveTo(n, Done)
 	case n.Proxy || n.Holder == "":
 		s.reopen(n)

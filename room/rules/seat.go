@@ -72,32 +72,41 @@ type Seat struct {
 	Ends    record.Time `json:"ends,omitzero"` // zero for people and the board
 	Warned  bool        `json:"warned,omitzero"`
 	Ended   string      `json:"ended,omitzero"`
+	// Version is the last entry that changed the grant.
+	Version int64 `json:"version"`
+	// Chosen names those of roles, autonomy and cadence that a person set otherwise than by launch flags.
+	Chosen []string `json:"chosen,omitempty"`
+	// RolesGranted says that a person has replaced the roles that the seat named for itself.
+	RolesGranted bool `json:"rolesGranted,omitzero"`
 
 	Parent   string   `json:"parent,omitzero"`
 	Children []string `json:"children,omitempty"` // those that have not ended
 	Sessions []string `json:"sessions,omitempty"` // a child shares one of its parent's
-	Approved string   `json:"approved,omitzero"`  // the request to return that its steward approved
+	Approved []string `json:"approved,omitempty"` // the requests to return that its steward approved
 	Cleared  string   `json:"cleared,omitzero"`   // the draft that its steward approved
 
 	Dials  Dials `json:"dials,omitzero"`
 	Floor  Dials `json:"floor,omitzero"`  // what its human set, which it cannot loosen
 	Stated bool  `json:"stated,omitzero"` // a status has stated the present dials
-	// Loosened says that it was under review once, so a post that no dial holds may yet have a draft.
-	Loosened bool `json:"loosened,omitzero"`
 
 	Pause  int64   `json:"pause,omitzero"` // the entry of its own pause
 	Ruled  int64   `json:"ruled,omitzero"` // its last redirect or stand_down
 	Away   bool    `json:"away,omitzero"`  // it said bye
 	Holds  []int64 `json:"holds,omitempty"`
 	Handed []int64 `json:"handed,omitempty"` // those of Holds that it was given and has not taken up
-	Asked  int64   `json:"asked,omitzero"`   // a question outside any need that nobody has answered
-	// Blocked says that Asked was a blocker, which lasts only until the seat's next status.
-	Blocked bool `json:"blocked,omitzero"`
+	Asked  int64   `json:"asked,omitzero"`   // its newest question outside any need that waits
+	Lost   []Loss  `json:"lost,omitempty"`   // the last few needs that left it by no call of its own
 
 	Doing string      `json:"doing,omitzero"`
 	At    record.Time `json:"at,omitzero"`
 	Row   int64       `json:"row,omitzero"`  // the entry that set Doing
-	Last  int64       `json:"last,omitzero"` // its last post, while nothing about it has changed since
+	Last  int64       `json:"last,omitzero"` // its last entry
+}
+
+// A Loss is a need that a seat may believe it holds, until it has read the entry that took it.
+type Loss struct {
+	Need int64 `json:"need"`
+	Seq  int64 `json:"seq"`
 }
 
 // Dials say how much a seat's human sees first, and what wakes the seat. Empty is unset.
@@ -122,6 +131,14 @@ func (s *Seat) HasRole(role string) bool {
 	return role == "" || slices.Contains(s.Roles, role) || s.Chair && role == ChairRole
 }
 
+// AllRoles returns the seat's roles, with that of the chairs if it is one.
+func (s *Seat) AllRoles() []string {
+	if s.Chair {
+		return with(s.Roles, ChairRole)
+	}
+	return s.Roles
+}
+
 // Governs reports whether the seat is the person who answers for another, or the owner.
 func (s *Seat) Governs(other *Seat) bool {
 	return s.Person() && (s.Handle == Owner || s.Handle == other.Steward)
@@ -133,22 +150,28 @@ func (s *Seat) Closing() record.Time {
 	return s.Ends.Add(-min(s.Ends.Sub(s.Granted)/10, 3*day))
 }
 
-// flagged reports whether a person's views must look at the seat, which spares them reading every seat.
-func (s *Seat) flagged() bool {
-	return s != nil && s.Ended == "" && (s.Asked != 0 || s.Warned || len(s.Children) > 0)
+// childCheck is how often the host looks for the death of a child's connection.
+const childCheck = time.Minute
+
+// Never is later than any other time.
+const Never = record.Time(1 << 62)
+
+// Due returns when the host must next look at the seat.
+func (s *Seat) Due(now record.Time) record.Time {
+	switch {
+	case s.Ended != "" || s.Ends == 0:
+		return Never
+	case s.Parent != "":
+		return now.Add(childCheck)
+	case s.Warned:
+		return s.Ends
+	}
+	return s.Closing()
 }
 
-// Rank orders the status table: holders first, then by their last post. An ended seat has none.
-func (s *Seat) Rank() int64 {
-	switch {
-	case s.Ended != "":
-		return 0
-	case len(s.Holds) > 0:
-		return 1<<42 + s.Row
-	case s.Row > 0:
-		return 1<<41 + s.Row
-	}
-	return s.Joined
+// CompareSeats orders the status table: holders first, then by their last post, then the newest.
+func CompareSeats(a, b *Seat) int {
+	return cmp.Or(cmp.Compare(min(len(b.Holds), 1), min(len(a.Holds), 1)), cmp.Compare(b.Row, a.Row), cmp.Compare(b.Joined, a.Joined))
 }
 
 const day = 24 * time.Hour

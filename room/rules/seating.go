@@ -30,7 +30,7 @@ func (s *step) seatNew() error {
 	}
 	seat := &Seat{
 		Handle: a.Handle, Key: a.Key, Way: a.Way, Roles: a.Roles, Chair: a.Chair, Steward: a.Steward, Custody: a.Custody,
-		Joined: s.e.Seq, Granted: s.e.At, Ends: a.Ends, Parent: a.Parent, Dials: Dials{a.Autonomy, a.Cadence},
+		Joined: s.e.Seq, Version: s.e.Seq, Granted: s.e.At, Ends: a.Ends, Parent: a.Parent, Dials: Dials{a.Autonomy, a.Cadence},
 	}
 	s.Seats = append(s.Seats, SeatChange{nil, seat})
 	if s.Head.Tally.Seats > MaxSeats {
@@ -46,7 +46,7 @@ func (s *step) seatNew() error {
 		}
 	}
 	if a.Way == WayPerson || a.Way == WayBoard {
-		*seat = Seat{Handle: a.Handle, Key: a.Key, Way: a.Way, Roles: a.Roles, Chair: a.Chair, Joined: s.e.Seq, Granted: s.e.At, Dials: Dials{Autonomy: AutonomyRun}}
+		*seat = Seat{Handle: a.Handle, Key: a.Key, Way: a.Way, Roles: a.Roles, Chair: a.Chair, Joined: s.e.Seq, Version: s.e.Seq, Granted: s.e.At, Dials: Dials{Autonomy: AutonomyRun}}
 		return nil
 	}
 	return s.seatAgent(seat)
@@ -86,12 +86,18 @@ func (s *step) seatAgent(seat *Seat) error {
 		s.editSeat(a.Parent).Children = with(parent.Children, a.Handle)
 		return nil
 	}
-	return s.turn(seat, asked, !ownWord)
+	if a.Way == WayCode || a.Way == WayToken {
+		s.noteChoices(seat)
+	}
+	return s.setDials(seat, asked, !ownWord)
 }
 
 // comeBack opens another session of a seat.
 func (s *step) comeBack() error {
 	a := s.args
+	if a.Way == WayChild && s.e.V > 1 {
+		return s.childBack()
+	}
 	if err := CheckAlive(s.seat(a.Handle), a.Handle, s.e.At); err != nil {
 		return err
 	}
@@ -99,30 +105,52 @@ func (s *step) comeBack() error {
 	unattended := seat.Custody == CustodyUnattended
 	allowed := map[string]bool{
 		WayCode: true, WayToken: true, WayLaunch: unattended, WayIdle: unattended, WayStanding: unattended && !seat.Chair,
-		WayApproval: seat.Custody != CustodySession && a.Request != "" && a.Request == seat.Approved,
+		WayApproval: seat.Custody != CustodySession && slices.Contains(seat.Approved, a.Request),
 	}[a.Way]
 	if !allowed || seat.Person() || seat.Handle == Board || seat.Parent != "" || a.Session == "" || slices.Contains(seat.Sessions, a.Session) {
 		return Refuse(Forbidden, "The seat %s cannot return that way (%.40q).", a.Handle, a.Way).AskHuman("invite %s", a.Handle)
 	}
 	seat.Sessions, seat.Away = with(seat.Sessions, a.Session), false
 	if a.Way == WayApproval {
-		seat.Approved = ""
+		seat.Approved = without(seat.Approved, a.Request)
 	}
 	// Only a person's own words, a launch config or an invitation, change the grant on the way back.
 	if a.Way != WayLaunch && a.Way != WayCode {
 		return nil
 	}
-	if len(a.Roles) > 0 {
-		seat.Roles = a.Roles
+	if len(a.Roles) > 0 && !slices.Equal(a.Roles, seat.Roles) {
+		seat.Roles, seat.Version = a.Roles, s.e.Seq
 	}
 	if a.Way == WayCode {
-		seat.Chair = seat.Chair || a.Chair
+		seat.Chair, seat.Version = seat.Chair || a.Chair, s.e.Seq
 		seat.Custody = cmp.Or(a.Custody, seat.Custody)
 		if a.Ends > s.e.At {
 			s.setEnd(seat, a.Ends)
 		}
+		s.noteChoices(seat)
 	}
-	return s.turn(seat, Dials{a.Autonomy, a.Cadence}, true)
+	return s.setDials(seat, Dials{a.Autonomy, a.Cadence}, true)
+}
+
+// childBack seats a child that has left again, in a later session of the same parent.
+func (s *step) childBack() error {
+	a, old := s.args, s.seat(s.args.Handle)
+	if old == nil || old.Ended != EndedWithParent {
+		return Refuse(Conflict, "%s is no child seat that has left.", a.Handle).Then("Join with a new handle.")
+	}
+	parent := s.seat(old.Parent)
+	if !parent.Alive(s.e.At) || !slices.Contains(parent.Sessions, a.Session) {
+		return Refuse(Forbidden, "The child seat %s returns only in a session of %s.", a.Handle, old.Parent).Then("Join with a new handle.")
+	}
+	if s.Head.Tally.Seats > MaxSeats {
+		return errFull
+	}
+	seat := s.editSeat(a.Handle)
+	seat.Ended, seat.Away, seat.Sessions, seat.Roles = "", false, []string{a.Session}, a.Roles
+	seat.Ends, seat.Steward, seat.Dials, seat.Floor, seat.Stated = parent.Ends, parent.Steward, parent.Dials, parent.Floor, false
+	s.editSeat(parent.Handle).Children = with(parent.Children, a.Handle)
+	s.orphan(a.Handle, false)
+	return nil
 }
 
 // leave ends a session, and the children that shared it.
@@ -144,7 +172,7 @@ func (s *step) leave() error {
 // endSeat ends a seat and its children, frees its claims, and marks what was addressed to it.
 func (s *step) endSeat(handle, how string) {
 	seat := s.editSeat(handle)
-	seat.Ended, seat.Sessions, seat.Approved, seat.Cleared, seat.Asked = how, nil, "", "", 0
+	seat.Ended, seat.Sessions, seat.Approved, seat.Cleared = how, nil, nil, ""
 	for _, child := range seat.Children {
 		s.endSeat(child, EndedWithParent)
 	}
@@ -157,7 +185,7 @@ func (s *step) endSeat(handle, how string) {
 }
 
 func (s *step) orphan(handle string, orphaned bool) {
-	for _, n := range s.st.Linked(LinkTo(handle)) {
+	for _, n := range s.st.AddressedTo(handle) {
 		if s.need(n).To == handle {
 			s.editNeed(n).Orphaned = orphaned
 		}
@@ -171,10 +199,18 @@ func (s *step) restore() error {
 		switch {
 		case seat.Parent != "":
 			s.endSeat(seat.Handle, EndedWithParent)
-		case len(seat.Sessions) > 0 || seat.Approved != "":
+		case len(seat.Sessions) > 0 || len(seat.Approved) > 0:
 			own := s.editSeat(seat.Handle)
-			own.Sessions, own.Approved = nil, ""
+			own.Sessions, own.Approved = nil, nil
 		}
 	}
 	return nil
+}
+
+// rewind marks a room whose database has lost entries that it had acknowledged.
+// What any session believes may be false, so all of them end.
+func (s *step) rewind() error {
+	s.charter().Rewound = s.e.Seq
+	s.deliver(everyone)
+	return s.restore()
 }

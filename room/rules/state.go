@@ -7,8 +7,6 @@
 package rules
 
 import (
-	"encoding/binary"
-	"errors"
 	"time"
 
 	"dispatchroom/room/record"
@@ -24,15 +22,23 @@ const (
 )
 
 // State is what the rules read of the room as it stood before an entry.
-// A lookup of something that does not exist returns nil.
+// A lookup of something that does not exist returns nil. Lists of needs ascend.
 type State interface {
 	Need(n int64) *Need
 	Seat(handle string) *Seat
 	Fact(seq int64) *Fact
-	// Linked returns, in ascending order, the needs whose [Need.Links] hold key.
-	Linked(key string) []int64
 	// LiveSeats returns the seats that have not ended, in any order.
 	LiveSeats() []*Seat
+	// Dependents returns the needs that come after a need.
+	Dependents(n int64) []int64
+	// AddressedTo returns the live needs that are addressed to a handle.
+	AddressedTo(handle string) []int64
+	// InHand returns the needs that are held or in review.
+	InHand() []int64
+	// Reservations returns the [Need.Reservation] of each need that has one.
+	Reservations() []Reservation
+	// Questions returns, oldest first, those that wait on a need's thread or, for 0, on none.
+	Questions(need int64) []Question
 }
 
 // A Fact is the little that the rules need to know of an earlier entry.
@@ -42,6 +48,8 @@ type Fact struct {
 	Verb   record.Verb
 	Thread int64 // the need in whose thread it stands, or 0
 	Struck bool
+	Asked  bool // it is or was a question
+	Waits  bool // it is a question that nobody has settled
 }
 
 // A Head is the room's own state.
@@ -54,15 +62,16 @@ type Head struct {
 type Charter struct {
 	Room        string           `json:"room"`
 	HostKey     string           `json:"hostKey"`
+	Format      int              `json:"format"` // the version of the newest entry
 	Settings    Settings         `json:"settings"`
-	Pause       int64            `json:"pause,omitzero"`    // the entry that paused the whole room
-	Paused      []string         `json:"paused,omitempty"`  // seats with a pause of their own, ended ones too
-	Ruled       int64            `json:"ruled,omitzero"`    // the last redirect or stand_down of the whole room
-	Flagged     []string         `json:"flagged,omitempty"` // live seats with an open question, a near end, or children
+	Pause       int64            `json:"pause,omitzero"`   // the entry that paused the whole room
+	Paused      []string         `json:"paused,omitempty"` // seats with a pause of their own, ended ones too
+	Ruled       int64            `json:"ruled,omitzero"`   // the last redirect or stand_down of the whole room
 	Orientation int64            `json:"orientation,omitzero"`
 	Sections    map[string]int64 `json:"sections,omitempty"` // the entry that describes each section
 	Canon       map[string]int64 `json:"canon,omitempty"`    // the newest canon of each section; "" is the room's
-	Redaction   int64            `json:"redaction,omitzero"` // the newest; whatever kept words from before it is stale
+	LastPanic   int64            `json:"lastPanic,omitzero"`
+	Rewound     int64            `json:"rewound,omitzero"` // the last entry that found the database to have gone back
 	LastDigest  record.Time      `json:"lastDigest,omitzero"`
 }
 
@@ -82,7 +91,6 @@ var Defaults = Settings{Needs: "any", Door: "open", Aging: Span(7 * day), Idle: 
 type Tally struct {
 	Open     int64 `json:"open"` // includes Ready and Stuck
 	Ready    int64 `json:"ready"`
-	Direct   int64 `json:"direct"` // those of Ready that are addressed to a seat
 	Stuck    int64 `json:"stuck"`
 	Claimed  int64 `json:"claimed"`
 	Blocked  int64 `json:"blocked"`
@@ -91,34 +99,6 @@ type Tally struct {
 	Done     int64 `json:"done"`
 	Closed   int64 `json:"closed"`
 	Seats    int64 `json:"seats"` // that have not ended
-	Struck   int64 `json:"struck"`
-	Panic    int64 `json:"panic"` // the seq of the newest panic
-}
-
-func (t *Tally) fields() [13]*int64 {
-	return [...]*int64{&t.Open, &t.Ready, &t.Direct, &t.Stuck, &t.Claimed, &t.Blocked, &t.Paused, &t.InReview, &t.Done, &t.Closed, &t.Seats, &t.Struck, &t.Panic}
-}
-
-// Pack returns the tally in the few bytes that each entry's row keeps.
-func (t Tally) Pack() []byte {
-	b := make([]byte, 0, 32)
-	for _, f := range t.fields() {
-		b = binary.AppendUvarint(b, uint64(*f))
-	}
-	return b
-}
-
-// UnpackTally reverses [Tally.Pack].
-func UnpackTally(b []byte) (Tally, error) {
-	var t Tally
-	for _, f := range t.fields() {
-		v, n := binary.Uvarint(b)
-		if n <= 0 {
-			return t, errors.New("the tally is cut short")
-		}
-		*f, b = int64(v), b[n:]
-	}
-	return t, nil
 }
 
 // Of returns the number of needs in a state.
@@ -142,30 +122,51 @@ func (t *Tally) counter(state NeedState) *int64 {
 	return &t.Closed
 }
 
-func (t *Tally) count(n *Need, by int64) {
-	if n == nil {
-		return
+// Add counts needs that are at a stage.
+func (t *Tally) Add(stage Stage, count int64) {
+	*t.counter(stage.State()) += count
+	switch stage {
+	case StageReady:
+		t.Ready += count
+	case StageStuck:
+		t.Stuck += count
 	}
-	*t.counter(n.State) += by
-	if n.Ready() {
-		t.Ready += by
+}
+
+// Total returns the number of needs.
+func (t Tally) Total() int64 {
+	return t.Open + t.Claimed + t.Blocked + t.Paused + t.InReview + t.Done + t.Closed
+}
+
+// At returns the number of needs at a stage.
+func (t Tally) At(stage Stage) int64 {
+	switch stage {
+	case StageReady:
+		return t.Ready
+	case StageStuck:
+		return t.Stuck
+	case StageWaiting:
+		return t.Open - t.Ready - t.Stuck
 	}
-	if n.Ready() && n.To != "" {
-		t.Direct += by
-	}
-	if n.Stuck() {
-		t.Stuck += by
-	}
+	return t.Of(stage.State())
 }
 
 // A Change is everything that one entry does.
 type Change struct {
-	Head   Head // its Charter is the same pointer as before unless the entry changed it
-	Needs  []NeedChange
-	Seats  []SeatChange
-	Thread int64    // the [Fact.Thread] of the entry
-	Routes []string // the threads and audiences that the entry belongs to, sorted
-	Struck int64    // the post that the entry withdraws
+	Head  Head // its Charter is the same pointer as before unless the entry changed it
+	Needs []NeedChange
+	Seats []SeatChange
+
+	Thread     int64      // the [Fact.Thread] of the entry
+	Threads    []int64    // every need whose thread shows it, ascending
+	Deliveries []Delivery // whom it concerns, sorted
+
+	PreviousRow int64     // the post that had set its author's row of the status table, if it replaces that
+	Asked       *Question // the question that it is
+	Settled     []int64   // the questions that wait no longer
+	Answers     int64     // the one of those that it answers
+	Struck      int64     // the post that it withdraws
+	Redacted    int64     // the post whose words it erases
 }
 
 // A NeedChange holds a need before and after an entry. Old is nil for a new one.

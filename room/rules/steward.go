@@ -34,14 +34,14 @@ func CheckCadence(custody, cadence string) error {
 // strictness orders the positions of both dials, the loosest first.
 var strictness = []string{"", AutonomyRun, AutonomyInterject, AutonomyReview, CadenceScheduler, CadenceHuman}
 
-// turn sets the dials that are given, for a seat and its children. What a
+// setDials sets the dials that are given, for a seat and its children. What a
 // human sets becomes the floor below which the agent cannot go.
-func (s *step) turn(seat *Seat, to Dials, byHuman bool) error {
+func (s *step) setDials(seat *Seat, to Dials, byHuman bool) error {
 	if err := CheckCadence(seat.Custody, to.Cadence); err != nil {
 		return err
 	}
-	if byHuman {
-		seat.Floor = Dials{cmp.Or(to.Autonomy, seat.Floor.Autonomy), cmp.Or(to.Cadence, seat.Floor.Cadence)}
+	if floor := (Dials{cmp.Or(to.Autonomy, seat.Floor.Autonomy), cmp.Or(to.Cadence, seat.Floor.Cadence)}); byHuman && floor != seat.Floor {
+		seat.Floor, seat.Version = floor, s.e.Seq
 	}
 	for _, dial := range [...]struct{ name, to, floor string }{{"autonomy", to.Autonomy, seat.Floor.Autonomy}, {"cadence", to.Cadence, seat.Floor.Cadence}} {
 		if dial.to != "" && slices.Index(strictness, dial.to) < slices.Index(strictness, dial.floor) {
@@ -56,14 +56,15 @@ func (s *step) turn(seat *Seat, to Dials, byHuman bool) error {
 	for _, handle := range append([]string{seat.Handle}, seat.Children...) {
 		member := s.editSeat(handle)
 		member.Stated = member.Stated && member.Dials == dials
-		member.Loosened = member.Loosened || member.Dials.Autonomy == AutonomyReview && dials.Autonomy != AutonomyReview
 		member.Dials, member.Floor = dials, seat.Floor
 	}
 	return nil
 }
 
 // ChoosesRoles reports whether the seat named its own roles, and so may change them.
-func (s *Seat) ChoosesRoles() bool { return s.Way == WayWalkIn || s.Way == WayChild }
+func (s *Seat) ChoosesRoles() bool {
+	return (s.Way == WayWalkIn || s.Way == WayChild) && !s.RolesGranted
+}
 
 // ownDials is a seat's change of its own dials and roles.
 func (s *step) ownDials() error {
@@ -76,7 +77,7 @@ func (s *step) ownDials() error {
 	case len(s.args.Roles) > 0:
 		me.Roles = s.args.Roles
 	}
-	return s.turn(me, to, false)
+	return s.setDials(me, to, false)
 }
 
 // governed returns the seat in args.handle, if the author answers for it.
@@ -119,15 +120,6 @@ func (s *step) granted() (*Seat, error) {
 	return seat, nil
 }
 
-func (s *step) grant() error {
-	seat, err := s.granted()
-	if err != nil {
-		return err
-	}
-	seat.Custody = cmp.Or(s.args.Custody, seat.Custody)
-	return s.turn(seat, Dials{s.args.Autonomy, s.args.Cadence}, true)
-}
-
 func (s *step) extendSeat() error {
 	seat, err := s.granted()
 	switch {
@@ -146,7 +138,7 @@ func (s *step) extendSeat() error {
 }
 
 func (s *step) setEnd(seat *Seat, ends record.Time) {
-	seat.Granted, seat.Ends, seat.Warned = s.e.At, ends, false
+	seat.Granted, seat.Ends, seat.Warned, seat.Version = s.e.At, ends, false, s.e.Seq
 	for _, child := range seat.Children {
 		s.editSeat(child).Ends = ends
 	}
@@ -158,14 +150,29 @@ func (s *step) approve() error {
 		return err
 	}
 	switch a := s.args; {
+	case a.Request != "" && a.Way == WayReturn && s.e.V == 1:
+		seat.Approved = []string{a.Request}
 	case a.Request != "" && a.Way == WayReturn:
-		seat.Approved = a.Request
+		seat.Approved = newest(with(seat.Approved, a.Request), MaxList)
 	case a.Request != "" && a.Way == WayDraft:
 		seat.Cleared = a.Request
 	default:
 		return Refuse(Invalid, "An approval names one return or one draft.").Then("Name it.")
 	}
 	return CheckAlive(seat, seat.Handle, s.e.At)
+}
+
+// deny discards a draft, turns down a request to return, or withdraws the approval of one.
+func (s *step) deny() error {
+	seat, err := s.governed()
+	if err != nil {
+		return err
+	}
+	if s.args.Request == "" {
+		return Refuse(Invalid, "A denial names one return or one draft.").Then("Name it.")
+	}
+	seat.Approved = without(seat.Approved, s.args.Request)
+	return OneOf("thing to deny", cmp.Or(s.args.Way, " "), WayDraft, WayReturn, WayApproval)
 }
 
 func (s *step) revoke() error {
@@ -178,7 +185,7 @@ func (s *step) revoke() error {
 	case seat.Ended == EndedByRevocation:
 		return Refuse(Conflict, "The seat %s is already revoked.", seat.Handle).Then("There is nothing more to do.")
 	}
-	s.route(routeChairs)
+	s.deliver(chairs)
 	s.endSeat(seat.Handle, EndedByRevocation)
 	return nil
 }

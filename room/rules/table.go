@@ -21,10 +21,11 @@ const (
 	Assign      = "assign"
 	Release     = "release"
 	Extend      = "extend"
+	Dismiss     = "dismiss"
 )
 
 // Rulings lists every ruling.
-var Rulings = []string{BackToWork, StandDown, Redirect, Invalidated, Redirected, Complete, Approve, Reject, Dispute, Refer, Assign, Release, Extend}
+var Rulings = []string{BackToWork, StandDown, Redirect, Invalidated, Redirected, Complete, Approve, Reject, Dispute, Refer, Assign, Release, Extend, Dismiss}
 
 // EndsPause reports whether a ruling is one of those on a pause.
 func EndsPause(ruling string) bool {
@@ -76,6 +77,7 @@ const (
 
 // An act is a row of the transition table.
 type act struct {
+	since   int // the version of the record that added it, if not the first
 	by      role
 	re      subject
 	from    []NeedState // the states of the need in re that allow it
@@ -126,12 +128,14 @@ var table = map[actKey]act{
 	{record.Rule, BackToWork}:   {by: chair, re: maybeNeed, from: []NeedState{Paused}, do: (*step).endPause},
 	{record.Rule, StandDown}:    {by: chair, re: maybeNeed, from: []NeedState{Paused}, do: (*step).endPause},
 	{record.Rule, Redirect}:     {by: chair, re: maybeNeed, from: []NeedState{Paused}, do: (*step).endPause},
+	{record.Rule, Dismiss}:      {since: 2, by: chair, re: aPost, do: (*step).dismiss},
 	{record.Orient, ""}:         {by: chair, do: (*step).orient},
 
 	{record.Config, ""}:  {by: person, do: (*step).config},
 	{record.Grant, ""}:   {by: person, do: (*step).grant},
 	{record.Extend, ""}:  {by: person, do: (*step).extendSeat},
 	{record.Approve, ""}: {by: person, do: (*step).approve},
+	{record.Deny, ""}:    {since: 2, by: person, re: maybeNeed, do: (*step).deny},
 	{record.Revoke, ""}:  {by: person, do: (*step).revoke},
 	{record.Redact, ""}:  {by: person, re: aPost, do: (*step).redact},
 
@@ -145,6 +149,7 @@ var table = map[actKey]act{
 	{record.Stuck, ""}:   {by: host, do: (*step).stuck},
 	{record.Lapse, ""}:   {by: host, re: aNeed, from: working, do: (*step).lapse},
 	{record.Restore, ""}: {by: host, do: (*step).restore},
+	{record.Rewind, ""}:  {since: 2, by: host, do: (*step).rewind},
 
 	{record.Move, ""}:   {by: proxy, re: aNeed, from: unpaused, do: (*step).move},
 	{record.Reopen, ""}: {by: proxy, re: aNeed, from: []NeedState{Done, Closed}, do: (*step).move},
@@ -167,4 +172,11 @@ func Verbs() []record.Verb {
 func Holds(seat *Seat, p *record.Post) bool {
 	a := table[actKey{p.Verb, p.Args.Ruling}]
 	return !a.unheld && (seat.Dials.Autonomy == AutonomyReview || seat.Dials.Autonomy == "" && a.closes)
+}
+
+// Rulings returns those that the transition table allows on a need in this state.
+func (s NeedState) Rulings() []string {
+	return slices.DeleteFunc(slices.Clone(Rulings), func(ruling string) bool {
+		return !slices.Contains(table[actKey{RulingVerb(ruling), ruling}].from, s)
+	})
 }

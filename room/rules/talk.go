@@ -41,29 +41,16 @@ func (s *step) say() error {
 		s.tell(s.fact.Seat)
 	}
 	if p.Verb == record.Refuse {
-		s.route(routeChairs)
+		s.deliver(chairs)
 	}
-	if p.Kind != record.Scratch {
-		s.answer(p.To)
-		if s.fact != nil {
-			s.answer(s.fact.Seat)
-		}
+	if s.e.V > 1 {
+		s.converse()
 	}
 	s.joinThread()
 	return nil
 }
 
-// answer takes a seat's open question as answered by this post.
-func (s *step) answer(handle string) {
-	if handle == "" || handle == s.e.Seat {
-		return
-	}
-	if seat := s.seat(handle); seat != nil && seat.Asked != 0 {
-		s.editSeat(handle).Asked = 0
-	}
-}
-
-// joinThread routes a message on a need's thread, and has its author follow that thread.
+// joinThread delivers a message on a need's thread, and has its author follow that thread.
 func (s *step) joinThread() {
 	if s.target == nil {
 		return
@@ -76,9 +63,6 @@ func (s *step) joinThread() {
 		return
 	}
 	n := s.editNeed(s.target.N)
-	if me != n.Holder || n.Proxy {
-		n.Asked = 0
-	}
 	if me != n.Holder && me != n.Author && !s.proxied() {
 		n.Follows = newest(with(n.Follows, me), keptFollows)
 	}
@@ -98,7 +82,6 @@ func (s *step) strike() error {
 		return Refuse(Forbidden, "Only its author %s or a chair at work may strike #%d.", fact.Seat, seq).Then("Answer it with post(re=%d).", seq)
 	}
 	s.Struck = seq
-	s.Head.Tally.Struck++
 	s.tell(fact.Seat)
 	s.withdraw(seq)
 	return nil
@@ -106,21 +89,16 @@ func (s *step) strike() error {
 
 // withdraw takes a struck or redacted post out of the status table, the open questions and the orientation.
 func (s *step) withdraw(seq int64) {
-	if seat := s.seat(s.fact.Seat); seat != nil && (seat.Row == seq || seat.Asked == seq) {
-		seat = s.editSeat(seat.Handle)
-		if seat.Row == seq {
-			seat.Doing = ""
-		}
-		if seat.Asked == seq {
-			seat.Asked = 0
-		}
+	if seat := s.seat(s.fact.Seat); seat != nil && seat.Row == seq {
+		s.editSeat(seat.Handle).Doing = ""
+	}
+	if s.fact.Waits {
+		s.tellAsker(s.question())
+		s.retract()
 	}
 	if s.target != nil {
 		n := s.editNeed(s.target.N)
 		n.Notes = without(n.Notes, seq)
-		if n.Asked == seq {
-			n.Asked = 0
-		}
 	}
 	for section, canon := range s.Head.Charter.Canon {
 		if canon == seq {
@@ -135,8 +113,7 @@ func (s *step) redact() error {
 		return Refuse(Forbidden, "Only the owner redacts.").Then("Ask the room's owner.")
 	}
 	seq := s.e.About()
-	s.route(RedactRoute(seq))
-	s.charter().Redaction = s.e.Seq
+	s.Redacted = seq
 	s.withdraw(seq)
 	if s.target != nil {
 		n := s.editNeed(s.target.N)
@@ -164,7 +141,7 @@ func (s *step) bye() error {
 	if p := &s.e.Post; p.To != "" || p.For != "" {
 		s.address(p.To, p.For)
 	}
-	s.route(routeChairs)
+	s.deliver(chairs)
 	return nil
 }
 
@@ -174,7 +151,7 @@ func (s *step) orient() error {
 	if len(s.args.Set) == 0 {
 		seq = 0
 	}
-	s.route(routeAll)
+	s.deliver(everyone)
 	if section := s.e.Post.For; section != "" {
 		s.charter().Sections = withSection(s.Head.Charter.Sections, section, seq)
 		return CheckCount("the section map", len(s.Head.Charter.Sections))

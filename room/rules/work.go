@@ -36,7 +36,7 @@ func (s *step) newNeed() error {
 		s.tellThread(s.target)
 	}
 	s.Thread = n.N
-	s.route(ThreadRoute(n.N))
+	s.showOn(n)
 	if e.Via != record.ViaImport { // a whole backlog is not news; claim finds it
 		s.address(n.To, n.For)
 	}
@@ -60,7 +60,10 @@ func (s *step) edit() error {
 			return err
 		}
 	}
-	n.Prior.Released = 0
+	if s.e.V > 1 && n.State == InReview && len(n.Waits) > 0 && !slices.Equal(n.Waits, old.Waits) && !s.proxied() {
+		return Refuse(Conflict, "#%d is in review, and takes no prerequisite.", n.N).Then("Reject it first, or post a new need.")
+	}
+	n.Prior.Released, n.Source.Edit = 0, s.e.Seq
 	s.tellThread(old)
 	if n.State == Open && (n.To != old.To || n.For != old.For) {
 		s.address(n.To, n.For)
@@ -194,30 +197,22 @@ func (s *step) status() error {
 		return Refuse(Invalid, "A seat's first status under its dials states both, and no other does.").Then("State them as they are.")
 	}
 	me.Stated = true
-	if note == "question" || note == "blocker" {
-		s.route(routeChairs)
-	}
-	if me.Blocked {
-		me.Asked, me.Blocked = 0, false
+	if Asks(note) {
+		s.deliver(chairs)
+		s.ask(note)
 	}
 	if s.target == nil {
-		if note == "question" || note == "blocker" {
-			me.Asked, me.Blocked = s.e.Seq, note == "blocker"
-		}
 		return nil
 	}
 	n := s.editNeed(s.target.N)
 	state := Claimed
-	if note == "blocker" {
+	if note == NoteBlocker {
 		state = Blocked
 	}
 	if n.State == Paused {
 		n.Was = state
 	} else {
 		n.State = state
-	}
-	if note == "question" {
-		n.Asked = s.e.Seq
 	}
 	s.report(n)
 	s.tellThread(n)
@@ -253,9 +248,13 @@ func (s *step) done() error {
 	if s.args.Item != n.Item {
 		return Refuse(Invalid, "A done repeats its need's item.").Then("Repeat it.")
 	}
+	if len(n.Waits) > 0 && s.e.V > 1 {
+		return Refuse(Conflict, "#%d cannot be done yet: it now comes after %s.", n.N, Numbers(n.Waits)).
+			Then("Give it back with release(need=%d), or ask a chair to take that out of its after.", n.N).OrRun("release WHY --need %d", n.N)
+	}
 	s.report(n)
 	s.tellThread(n)
-	s.route(routeChairs)
+	s.deliver(chairs)
 	if n.Review {
 		s.moveTo(n, InReview)
 	} else {
@@ -282,7 +281,7 @@ func (s *step) release() error {
 func (s *step) hold(n *Need, handle string) {
 	if n.Holder != handle || n.Proxy {
 		s.letGo(n)
-		n.Holder, n.Since = handle, s.e.At
+		n.Holder, n.Since, n.Taken = handle, s.e.At, s.e.Seq
 	}
 	n.State, n.Prior.Released = Claimed, 0
 	seat := s.editSeat(handle)
@@ -296,7 +295,7 @@ func (s *step) hand(n *Need, handle string) {
 	s.hold(n, handle)
 	s.tell(handle)
 	seat := s.editSeat(handle)
-	seat.Handed, n.Claims = with(seat.Handed, n.N), claims
+	seat.Handed, n.Claims, n.Taken = with(seat.Handed, n.N), claims, s.e.Seq
 	if n.To != handle {
 		n.To, n.Orphaned = "", false
 	}
@@ -307,7 +306,7 @@ func (s *step) letGo(n *Need) {
 	if n.Holder == "" {
 		return
 	}
-	s.offDesk(n)
+	s.dropHold(n)
 	if n.Commit != "" || n.Branch != "" || n.Prior.Commit == "" {
 		n.Prior = Prior{Seat: n.HolderName(), Branch: n.Branch, Commit: n.Commit}
 	}
@@ -315,12 +314,12 @@ func (s *step) letGo(n *Need) {
 	if n.Proxy {
 		n.Assignee = ""
 	}
-	n.Holder, n.Session, n.Since, n.Proxy = "", "", 0, false
-	n.Claims, n.Was, n.Branch, n.Commit, n.Asked = nil, "", "", "", 0
+	n.Holder, n.Session, n.Since, n.Taken, n.Proxy = "", "", 0, 0, false
+	n.Claims, n.Was, n.Branch, n.Commit = nil, "", "", ""
 }
 
-// offDesk takes a need off its holder's list.
-func (s *step) offDesk(n *Need) {
+// dropHold takes a need off its holder's list.
+func (s *step) dropHold(n *Need) {
 	if seat := s.seat(n.Holder); seat != nil && slices.Contains(seat.Holds, n.N) {
 		seat = s.editSeat(n.Holder)
 		seat.Holds, seat.Handed = without(seat.Holds, n.N), without(seat.Handed, n.N)
@@ -337,8 +336,8 @@ func (s *step) reopen(n *Need) {
 
 // moveTo ends the work on a need: it goes into review, or is done or closed.
 func (s *step) moveTo(n *Need, state NeedState) {
-	s.offDesk(n)
-	n.State, n.Was, n.Asked = state, "", 0
+	s.dropHold(n)
+	n.State, n.Was = state, ""
 	if !n.Live() {
 		s.settleDependents(n)
 	}

@@ -1,0 +1,63 @@
+package tasks
+
+import (
+	"strings"
+
+	"dispatchroom/internal/engine"
+	"dispatchroom/internal/importer/load"
+	"dispatchroom/room/record"
+	"dispatchroom/room/rules"
+)
+
+// task returns the need that is on the board under an id, or nil.
+func task(t *engine.Tx, id string) *rules.Need {
+	if n := anyTask(t, id); n != nil && !n.Deleted {
+		return n
+	}
+	return nil
+}
+
+// anyTask is task for deleted ones too. The id that a task had before
+// its import comes first, since it may look like a number.
+func anyTask(t *engine.Tx, id string) *rules.Need {
+	seq, uuid, ok := record.ParseRef(id)
+	n := t.Need(seq)
+	if !ok || n != nil && uuid != "" && uuid != n.ID {
+		n = nil
+	}
+	if (n == nil || uuid == "") && len(id) <= rules.MaxPath {
+		if imported := t.Imported(load.Origin(load.BoardTracker, id)); len(imported) > 0 {
+			n = t.Need(imported[0])
+		}
+	}
+	return n
+}
+
+// taskID returns a need's id on the board.
+func taskID(n *rules.Need) string {
+	if old, imported := strings.CutPrefix(n.Origin, load.BoardTracker+":"); imported && old != "" {
+		return old
+	}
+	return record.ULID(n.ID)
+}
+
+// statusOf returns a state as the board words it.
+func statusOf(state rules.NeedState) string {
+	switch state {
+	case rules.Claimed:
+		return "in_progress"
+	case rules.Paused:
+		return string(rules.Blocked)
+	case rules.Closed:
+		return string(rules.Done)
+	}
+	return string(state)
+}
+
+// stateOf reverses statusOf.
+func stateOf(status string) rules.NeedState {
+	if status == "in_progress" {
+		return rules.Claimed
+	}
+	return rules.NeedState(status)
+}

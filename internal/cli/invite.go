@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"dispatchroom/internal/ops"
+	"dispatchroom/internal/text"
+	"dispatchroom/room"
+	"dispatchroom/room/rules"
+)
+
+func (a *app) inviteCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "invite NAME",
+		Short: "Print a single-use code that seats an agent",
+		Long: `The agent passes the code to its join tool within ten minutes. A new seat has
+session custody and lasts 24 hours unless you say otherwise. For a seat that
+exists, the code brings it back, and only what you name changes: at once where
+that is tighter, and otherwise when the code is used.`,
+		Example:           "  dispatch invite reviewer --role review\n  dispatch invite planner --chair --custody unattended --for 30d",
+		Args:              takes(1, 1),
+		ValidArgsFunction: first(a.completeSeats),
+	}
+	var req room.InviteRequest
+	roleFlag(cmd, &req.Roles)
+	cmd.Flags().BoolVar(&req.Chair, "chair", false, "the seat may rule and close needs")
+	choiceFlag(cmd, &req.Custody, "custody", "`custody`, which says how it comes back", custodies...)
+	cmd.Flags().Var(spanValue{span: &req.For}, "for", "how long the grant lasts")
+	dialFlags(cmd, &req.Autonomy, &req.Cadence)
+	cmd.Flags().StringVar(&req.Steward, "steward", "", "the `person` who answers for the seat (default you)")
+	cmd.Flags().BoolVar(&req.Person, "person", false, "seat another human at once, who can then be a steward")
+
+	as := a.signer(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		req.Handle = args[0]
+		if err := checkLength(cmd, req.For); err != nil {
+			return err
+		}
+		invitation, err := act(cmd, as, ops.Invite.On, req)
+		if err != nil {
+			return err
+		}
+		return a.print(invitation, a.view().Invitation(time.Now(), invitation))
+	}
+	return cmd
+}
+
+func (a *app) approveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "approve NAME [REQUEST]",
+		Short: "Let a seat return, or post its draft",
+		Long: `"dispatch ledger" shows what waits. REQUEST is needed only where a seat has
+several. To accept a need that is in review, use "dispatch rule approve NEED".`,
+		Args:              takes(1, 2),
+		ValidArgsFunction: first(a.completeSeats),
+	}
+	var req room.ApproveRequest
+	cmd.Flags().StringVar(&req.Request, "request", "", "the request's `id`, in place of the argument")
+	cmd.Flags().BoolVar(&req.Deny, "deny", false, "discard the draft or deny the return instead, and tell the seat")
+	cmd.Flags().StringVar(&req.Reason, "reason", "", "why you deny it, in `words`")
+
+	as := a.signer(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		req.Handle = args[0]
+		if err := asFlag(cmd, args[1:], "request"); err != nil {
+			return err
+		}
+		receipt, err := act(cmd, as, ops.Approve.On, req)
+		if err != nil {
+			return mistookNeed(err, req.Handle, rules.Approve)
+		}
+		return a.printReceipt(receipt)
+	}
+	return cmd
+}
+
+func (a *app) invitationsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "invitations",
+		Short: "List the open invitations and the unused approvals",
+		Args:  takes(0, 0),
+	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		w, err := look(a, func(c client) (*room.Waiting, error) { return ops.Waiting.On(cmd.Context(), c, ops.None{}) })
+		if err != nil {
+			return err
+		}
+		return a.print(struct {
+			Invitations []room.OpenInvitation `json:"invitations"`
+			Approvals   []room.Return         `json:"approvals"`
+		}{orEmpty(w.Invitations), orEmpty(w.Approvals)}, a.view().Invitations(w))
+	}
+	return cmd
+}
+
+func (a *app) withdrawCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "withdraw NAME [REQUEST]",
+		Short: "Take back an invitation or an unused approval",
+		Long: `"dispatch invitations" lists them. Without REQUEST it takes back the handle's
+invitation and all its approvals.`,
+		Args:              takes(1, 2),
+		ValidArgsFunction: first(a.completeSeats),
+	}
+	as := a.signer(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		w, err := act(cmd, as, ops.Withdraw.On, room.WithdrawRequest{Handle: args[0], Request: strings.Join(args[1:], "")})
+		if err != nil {
+			return err
+		}
+		var what []string
+		if w.Invitation {
+			what = append(what, "the invitation")
+		}
+		if len(w.Approvals) > 0 {
+			what = append(what, text.Count(len(w.Approvals), "approval"))
+		}
+		return a.print(w, "Withdrew "+strings.Join(what, " and ")+" for "+w.Handle+".")
+	}
+	return cmd
+}

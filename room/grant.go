@@ -1,0 +1,133 @@
+package room
+
+import (
+	"context"
+	"slices"
+
+	"dispatchroom/internal/engine"
+	"dispatchroom/internal/session"
+	"dispatchroom/room/record"
+	"dispatchroom/room/rules"
+	"dispatchroom/seats"
+	"dispatchroom/store"
+)
+
+// Grant changes a seat's custody, dials, end date, roles, steward or chair.
+func (c *Caller) Grant(ctx context.Context, req GrantRequest) (*Receipt, error) {
+	req.Handle, req.Steward, req.Return = rules.Name(req.Handle), rules.Name(req.Steward), token(req.Return)
+	req.Custody, req.Autonomy, req.Cadence = custody(req.Custody), token(req.Autonomy), token(req.Cadence)
+	if req == (GrantRequest{Handle: req.Handle}) {
+		return nil, rules.Refuse(rules.Invalid, "That changes nothing.").Then("Give a custody, a dial, an end date, roles, a steward or the chair.")
+	}
+	standing, err := c.Room().standingFor(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	r, err := c.govern(ctx, func(g *governing) error {
+		seat, err := g.governed(req.Handle)
+		if err != nil {
+			return err
+		}
+		args, err := req.args(g.Tx, seat)
+		if err == nil && req.Ends != 0 {
+			err = g.extend(seat.Handle, req.Ends)
+		}
+		if err == nil && (args.Custody+args.Autonomy+args.Cadence+args.Steward != "" || len(args.Set) > 0) {
+			err = g.grant(args)
+		}
+		if err == nil && standing != nil && args.Custody != "" {
+			err = session.Rotate(g.Tx, g.Seat(seat.Handle), standing)
+		}
+		if err != nil || req.Return == "" {
+			return err
+		}
+		// In this order the agent never works under the old grant.
+		if g.Seat(seat.Handle).Custody == rules.CustodySession {
+			return rules.Refuse(rules.Invalid, "A seat in session custody returns by a new code, not by approval.").Then("Choose another custody.")
+		}
+		return g.answer(ApproveRequest{Handle: seat.Handle, Request: req.Return})
+	})
+	if standing != nil {
+		_ = standing.End(err == nil) // failing that, the file keeps the new key beside the old
+	}
+	return r, err
+}
+
+// args returns what the request chooses for a seat.
+func (req GrantRequest) args(t *engine.Tx, seat *Seat) (record.Args, error) {
+	if req.Version != 0 && req.Version != seat.Version {
+		return record.Args{}, rules.Refuse(rules.Conflict, "The grant of %s has changed since you saw it: in #%d, %s.", seat.Handle, seat.Version, t.Decoded(seat.Version).Act()).
+			Then("Look at it again, and repeat your change if you still want it.")
+	}
+	// A form repeats what it showed.
+	chosen := func(differs bool) bool { return differs || req.Version == 0 }
+	word := func(to, present string) string {
+		if chosen(to != present) {
+			return to
+		}
+		return ""
+	}
+	args := record.Args{
+		Handle: seat.Handle, Custody: word(req.Custody, seat.Custody), Steward: word(req.Steward, seat.Steward),
+		Autonomy: word(req.Autonomy, seat.Floor.Autonomy), Cadence: word(req.Cadence, seat.Floor.Cadence),
+	}
+	if roles := tidy(value(req.Roles), rules.Name); req.Roles != nil && chosen(!slices.Equal(roles, seat.Roles)) {
+		args.Set, args.Roles = append(args.Set, "roles"), roles
+	}
+	if req.Chair != nil && chosen(*req.Chair != seat.Chair) {
+		args.Set, args.Chair = append(args.Set, "chair"), *req.Chair
+	}
+	return args, nil
+}
+
+// grant posts a person's choices. An earlier invitation to the seat no longer has a say in them.
+func (g *governing) grant(args record.Args) error {
+	if err := g.act(record.Grant, args); err != nil {
+		return err
+	}
+	g.narrowInvitation(args.Handle, func(grant *store.Grant) {
+		if args.Custody != "" {
+			grant.Custody = ""
+		}
+		if args.Autonomy != "" {
+			grant.Autonomy = ""
+		}
+		if args.Cadence != "" || args.Custody == rules.CustodyCheckedIn {
+			grant.Cadence = ""
+		}
+		if slices.Contains(args.Set, "roles") {
+			grant.Roles = nil
+		}
+		grant.Chair = grant.Chair && !slices.Contains(args.Set, "chair")
+	})
+	if g.Seat(args.Handle).Custody != rules.CustodyUnattended {
+		store.StandingKeys.Delete(g, args.Handle)
+	}
+	return nil
+}
+
+func (g *governing) narrowInvitation(handle string, narrow func(*store.Grant)) {
+	if inv := store.Invitations.Get(g, handle); inv != nil {
+		narrow(&inv.Grant)
+		store.Invitations.Put(g, *inv)
+	}
+}
+
+// standingFor starts the first standing key of a seat on this machine that is to become unattended.
+func (r *Room) standingFor(ctx context.Context, req GrantRequest) (*seats.Rotation, error) {
+	if req.Custody != rules.CustodyUnattended {
+		return nil, nil
+	}
+	var id string
+	var at *store.Workplace
+	err := r.engine().View(ctx, func(t *engine.Tx) error {
+		if seat := t.Seat(req.Handle); seat != nil && seat.Custody != req.Custody {
+			id, at = t.Charter().Room, store.Workplaces.Get(t, req.Handle)
+		}
+		return nil
+	})
+	if err != nil || at == nil || at.Machine != session.LocalPlace(r.engine()).Machine {
+		return nil, err
+	}
+	return session.BeginRotation(ctx, r.engine(), id, req.Handle, at.Worktree)
+}

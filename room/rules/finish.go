@@ -1,0 +1,112 @@
+package rules
+
+import (
+	"slices"
+
+	"dispatchroom/room/record"
+)
+
+// finish does what every entry does: it sets the author's row, the thread's age and the tally.
+func (s *step) finish() {
+	e := s.e
+	if s.target != nil {
+		s.showOn(s.target)
+	}
+	if s.author != nil {
+		s.creditAuthor()
+	}
+	if e.V == 1 {
+		s.dropQuestionsV1()
+	}
+	for _, c := range s.Seats {
+		s.finishSeat(c)
+	}
+	slices.Sort(s.Threads)
+	s.Threads = slices.Compact(s.Threads)
+	for _, c := range s.Needs {
+		s.finishNeed(c)
+	}
+	if e.Post.Panic {
+		s.charter().LastPanic = e.Seq
+	}
+	if e.V != s.Head.Charter.Format {
+		s.charter().Format = e.V
+	}
+	s.sortDeliveries()
+}
+
+func (s *step) creditAuthor() {
+	e, me := s.e, s.editSeat(s.e.Seat)
+	me.Last = e.Seq
+	doing, content := e.Row()
+	if !content {
+		return
+	}
+	s.PreviousRow = me.Row
+	me.Doing, me.At, me.Row, me.Away = doing, e.At, e.Seq, e.Post.Verb == record.Bye
+	if s.target == nil {
+		return
+	}
+	n := s.editNeed(s.target.N)
+	n.Touched = e.At
+	if e.Via == record.ViaImport {
+		n.Updated = max(n.Updated, s.args.When)
+	} else {
+		n.Updated = s.args.When
+	}
+}
+
+const keptLosses = 16
+
+func (s *step) finishSeat(c SeatChange) {
+	seat := c.New
+	if seat.Ended == "" {
+		s.Head.Tally.Seats++
+	}
+	if c.Old == nil {
+		return
+	}
+	if c.Old.Ended == "" {
+		s.Head.Tally.Seats--
+	}
+	if slices.Equal(c.Old.Holds, seat.Holds) {
+		return
+	}
+	lost := slices.DeleteFunc(slices.Clone(seat.Lost), func(l Loss) bool { return slices.Contains(seat.Holds, l.Need) })
+	if ownCall := seat.Handle == s.e.Seat && s.args.Reviewed != ReviewedByHuman; !ownCall {
+		for _, n := range c.Old.Holds {
+			if !s.need(n).HeldBy(seat.Handle) {
+				lost = append(lost, Loss{n, s.e.Seq})
+			}
+		}
+	}
+	seat.Lost = newest(lost, keptLosses)
+}
+
+func (s *step) finishNeed(c NeedChange) {
+	n := c.New
+	if c.Old != nil {
+		s.Head.Tally.Add(c.Old.Stage(), -1)
+	}
+	s.Head.Tally.Add(n.Stage(), +1)
+
+	if _, shown := slices.BinarySearch(s.Threads, n.N); shown && s.args.Way != WayNew {
+		n.Changed = max(s.e.At, n.Changed+1)
+	}
+	switch {
+	case n.Live():
+		n.Finished, n.Judged = 0, false
+	case c.Old == nil || c.Old.State != n.State:
+		n.Finished = s.e.Seq
+	}
+	switch {
+	case !n.InHand():
+		n.Began = 0
+	case c.EndsStint():
+		n.Began = s.e.At
+	}
+	switch s.e.Post.Verb {
+	case record.Rule, record.Say, record.Ack, record.Refuse, record.Deny:
+		n.Discussed = true
+	}
+}
