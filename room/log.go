@@ -116,7 +116,7 @@ func (r *Room) WireAfter(ctx context.Context, after int64) (*Wire, error) {
 func (w *Wire) Next(p *Post) WirePost {
 	post, words := &p.Post, &p.Words
 	out := WirePost{
-		V: p.V, ID: p.ID, Seq: p.Seq, At: p.At, Seat: p.Seat, Via: p.Via, From: p.Byline(),
+		V: wireVersion, ID: p.ID, Seq: p.Seq, At: p.At, Seat: p.Seat, Via: p.Via, From: p.Byline(),
 		Kind: post.Kind, Verb: post.Verb, To: post.To, For: post.For, Re: post.Re, Panic: post.Panic, Args: post.Args,
 		Summary: p.Summary(), Title: words.Title, Text: words.Text, Detail: words.Detail, Doing: words.Doing,
 		Shipped: words.Shipped, Where: words.Where, Tags: words.Tags, Dependencies: words.Dependencies, Artifacts: words.Artifacts,
@@ -144,3 +144,6 @@ func (p *Post) Byline() string {
 	}
 	return rules.Byline(p.Post.Args.By, p.Via)
 }
+
+// wireVersion is that of the wire view, which does not change with the record's.
+const wireVersion = 1
