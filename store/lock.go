@@ -26,7 +26,7 @@ func newFileLock(path string) fileLock { return fileLock{path, make(chan struct{
 
 var errLockTimeout = errors.New("the wait for the write lock is over")
 
-func (l fileLock) take(ctx context.Context) (unlock func(), err error) {
+func (l fileLock) take(ctx context.Context) (func(), error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, LockTimeout, errLockTimeout)
 	defer cancel()
 	select {
@@ -35,7 +35,7 @@ func (l fileLock) take(ctx context.Context) (unlock func(), err error) {
 		return nil, context.Cause(ctx)
 	}
 	file := flock.New(l.path)
-	unlock = func() {
+	unlock := func() {
 		_ = file.Unlock() // closing the file releases the lock in any case
 		<-l.turn
 	}
