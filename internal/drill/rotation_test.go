@@ -46,7 +46,7 @@ func beforeTheCommit(s site) (func() bool, func()) {
 		must(s.t, db.Close())
 	}
 	byHand(`CREATE VIEW endless AS WITH RECURSIVE up(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up) SELECT n FROM up;
-		CREATE TRIGGER trap BEFORE INSERT ON aside WHEN new.kind = 'standing' BEGIN SELECT max(n) FROM endless; END`)
+		CREATE TRIGGER trap BEFORE INSERT ON standing_keys BEGIN SELECT max(n) FROM endless; END`)
 	keys := len(s.standingKeys("api"))
 	return func() bool { return len(s.standingKeys("api")) > keys }, func() { byHand(`DROP TRIGGER trap; DROP VIEW endless`) }
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"dispatchroom/internal/desk/views"
 	"dispatchroom/room"
 )
 
@@ -34,7 +35,7 @@ func joinByCode(t *testing.T, r *room.Room, code string) error {
 
 func TestJustAfterTheFixtureWasMade(t *testing.T) {
 	eachAfter(t, time.Minute, func(t *testing.T, s *site, r *room.Room) {
-		panics, err := r.Unheeded(t.Context(), room.Owner)
+		panics, err := views.Panics(t.Context(), r, room.Owner)
 		check(t, err)
 		if len(panics) != 1 || panics[0].Seq != s.OpenPanic {
 			t.Errorf("the owner has %d panics to heed, want #%d alone", len(panics), s.OpenPanic)

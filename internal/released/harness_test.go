@@ -33,7 +33,12 @@ type site struct {
 
 // upgrade does what the changelog asks of a room's keeper before today's version can open it.
 // On SQLite that is nothing.
-func (s *site) upgrade() {}
+func (s *site) upgrade() {
+	s.t.Helper()
+	if s.OnPostgres() {
+		contains(s.t, s.run("migrate"), "is upgraded.")
+	}
+}
 
 // unpack returns a fixture exactly as it was written.
 func unpack(t *testing.T, name string) *site {

@@ -10,6 +10,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"dispatchroom/internal/board/tasks"
+	"dispatchroom/internal/importer/load"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -185,6 +187,8 @@ var actions = map[string]action{
 			req.Need = w.ref(rules.Done)
 		case rules.Assign:
 			req.Seat = w.handle()
+		case rules.Dismiss:
+			req.Need = room.N(w.need().Asked)
 		}
 		return errOf(w.chair().Rule(w.ctx, req))
 	}},
@@ -264,7 +268,7 @@ var actions = map[string]action{
 			requests = append(requests, room.ApproveRequest{Handle: d.Entry.Seat, Request: d.ID, Deny: maybe(w, 5, true)})
 		}
 		for _, r := range waiting.Returns {
-			requests = append(requests, room.ApproveRequest{Handle: r.Handle, Request: r.ID})
+			requests = append(requests, room.ApproveRequest{Handle: r.Handle, Request: r.ID, Deny: maybe(w, 3, true)})
 		}
 		return errOf(w.owner.Approve(w.ctx, pick(w, requests)))
 	}},
@@ -294,7 +298,7 @@ var actions = map[string]action{
 		if req.Op == tasks.CreateTask {
 			req.Title = new(w.word())
 		}
-		return errOf(w.As(oneOf(w, rules.Board, rules.Board, w.handle()), record.ViaBoard).Board(w.ctx, req))
+		return errOf(tasks.Change(w.ctx, w.As(oneOf(w, rules.Board, rules.Board, w.handle()), record.ViaBoard), req))
 	}},
 	"import": {1, func(w *world) error {
 		tasks := make([]*load.Task, 2)
@@ -306,6 +310,6 @@ var actions = map[string]action{
 				Artifacts: maybe(w, 2, []load.Artifact{{Artifact: record.Artifact{Type: "url", URL: "https://example.com", Label: w.word()}}}),
 			}
 		}
-		return errOf(w.owner.Import(w.ctx, load.Request{Tracker: load.BoardTracker, Len: 2, Task: func(i int) (*load.Task, error) { return tasks[i], nil }}))
+		return errOf(load.Import(w.ctx, w.owner, load.Request{Tracker: load.BoardTracker, Len: 2, Task: func(i int) (*load.Task, error) { return tasks[i], nil }}))
 	}},
 }

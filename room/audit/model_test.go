@@ -3,6 +3,7 @@ package audit_test
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"dispatchroom/internal/board/tasks"
 	"dispatchroom/internal/pgtest"
 	"dispatchroom/room"
 	"dispatchroom/room/audit"
@@ -45,7 +47,7 @@ func TestTablesAlwaysEqualAReplay(t *testing.T) {
 				defer w.close()
 				for step := range *steps {
 					if w.step(); step%40 == 39 {
-						w.cards()
+						w.board()
 						w.verify()
 					}
 				}
@@ -56,7 +58,7 @@ func TestTablesAlwaysEqualAReplay(t *testing.T) {
 				return
 			}
 			for _, verb := range rules.Verbs() {
-				if verbs[verb] == 0 && verb != record.Restore { // which only a new room has
+				if verbs[verb] == 0 && verb != record.Restore && verb != record.Rewind { // which follow a restore and a failover
 					t.Errorf("no run posted %q", verb)
 				}
 			}
@@ -114,7 +116,7 @@ func (w *world) step() {
 	err := actions[name].do(w)
 	w.t.Logf("%s: %v", name, err)
 	refusal, refused := errors.AsType[*room.Error](err)
-	if err != nil && (!refused || refusal.Code == rules.Unavailable || refusal.Next == "") {
+	if err != nil && (!refused || refusal.Code == rules.Unavailable || refusal.Code == rules.Internal || refusal.Next == "") {
 		w.t.Fatalf("%s failed with no refusal: %v", name, err)
 	}
 	w.look()
@@ -252,11 +254,13 @@ func (w *world) verify() *audit.Report {
 	return report
 }
 
-// cards lists the board. Its cache must keep up with every change.
-func (w *world) cards() []*room.Card {
-	cards, err := w.Tasks(w.ctx, tasks.Filter{})
+// board returns the board's tasks as JSON.
+func (w *world) board() []byte {
+	all, err := tasks.List(w.ctx, w.Room, tasks.Filter{})
 	w.must(err)
-	return cards
+	encoded, err := json.Marshal(all)
+	w.must(err)
+	return encoded
 }
 
 // finish checks the export, a receipt for each need, the views and a rebuild.
@@ -286,9 +290,7 @@ func (w *world) finish(verbs map[record.Verb]int) {
 	for _, seat := range w.seats {
 		fmt.Fprint(&all, *seat.Seat)
 	}
-	for _, card := range w.cards() {
-		all.Write(card.JSON())
-	}
+	all.Write(w.board())
 	for _, word := range w.redacted {
 		found, err := w.Search(w.ctx, room.SearchRequest{Query: word})
 		w.must(err)
