@@ -27,11 +27,20 @@ func Main(m *testing.M) int {
 	return code
 }
 
+// programs returns the folder of the server's programs. Under -short it skips the test.
+func programs(t testing.TB) string {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("starting PostgreSQL takes seconds")
+	}
+	return testbin.PostgresBin(t)
+}
+
 // Room returns the address of a new room on a server that the package's tests
 // share. The package's TestMain must call [Main].
 func Room(t testing.TB) string {
 	t.Helper()
-	bin := testbin.PostgresBin(t)
+	bin := programs(t)
 	shared.Lock()
 	defer shared.Unlock()
 	if shared.server == nil {
@@ -48,7 +57,7 @@ func Room(t testing.TB) string {
 // Own returns a server for one test, which may crash it but must leave it running.
 func Own(t testing.TB) *Server {
 	t.Helper()
-	server, err := Start(testbin.PostgresBin(t))
+	server, err := Start(programs(t))
 	if err != nil {
 		t.Fatal(err)
 	}

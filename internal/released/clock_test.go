@@ -14,8 +14,9 @@ func eachAfter(t *testing.T, passed time.Duration, test func(*testing.T, *site, 
 	for _, name := range liveRooms {
 		t.Run(name, func(t *testing.T) {
 			s := unpack(t, name)
-			s.upgrade()
 			r, err := room.Open(room.Options{Home: s.home, Room: s.room, Dir: t.TempDir(), Now: func() time.Time { return s.FrozenAt.Add(passed) }})
+			check(t, err)
+			_, err = r.Migrate(t.Context())
 			check(t, err)
 			test(t, s, r)
 			_, err = r.Verify(t.Context())

@@ -16,6 +16,9 @@ import (
 	"dispatchroom/room/rules"
 )
 
+// receiptVersion is that of a receipt's layout. Its entries have versions of their own.
+const receiptVersion = 1
+
 // A receipt's first line. Each later one is a line of an export with its inclusion proof.
 type receiptHead struct {
 	Receipt    int    `json:"receipt"` // the version
@@ -78,7 +81,7 @@ func AppendReceiptHead(b []byte, room string, c *Checkpoint, s *Statement, key e
 	if err != nil {
 		return nil, err
 	}
-	head, err := json.Marshal(receiptHead{Receipt: record.Version, Checkpoint: c.Note, Statement: statement})
+	head, err := json.Marshal(receiptHead{Receipt: receiptVersion, Checkpoint: c.Note, Statement: statement})
 	return append(append(b, head...), '\n'), err
 }
 
@@ -121,13 +124,13 @@ func verifyReceipt(ctx context.Context, lines *Lines, opts Options) (*Report, er
 	c := &receiptCheck{opts: opts, keys: map[string]ed25519.PublicKey{}}
 	first, _ := lines.Next() // it was peeked at
 	err := json.Unmarshal(first, &c.head, closed)
-	if _ = json.Unmarshal(first, &c.head); c.head.Receipt > record.Version {
-		return nil, faultf(Unsupported, 0, "unsupported receipt version %d: this program reads version %d, so upgrade dispatch", c.head.Receipt, record.Version)
+	if _ = json.Unmarshal(first, &c.head); c.head.Receipt > receiptVersion {
+		return nil, faultf(Unsupported, 0, "unsupported receipt version %d: this program reads version %d, so upgrade dispatch", c.head.Receipt, receiptVersion)
 	}
 	if err == nil {
 		c.checkpoint, err = parseCheckpoint(c.head.Checkpoint)
 	}
-	if err != nil || c.head.Receipt != record.Version {
+	if err != nil || c.head.Receipt != receiptVersion {
 		return nil, faultf(Tampered, 0, "the receipt's first line is not its version, checkpoint and statement")
 	}
 	for seq := int64(1); seq != 0; seq = c.expected() {

@@ -77,16 +77,23 @@ func stepsOf(t testing.TB, export []byte) (all []*audit.Step) {
 	return all
 }
 
-func TestOneVectorHasEveryVerbAndRuling(t *testing.T) {
+// The vector has every verb and ruling of version 1, so any other must be refused under that version.
+func TestNoVerbOrRulingIsAddedToVersionOne(t *testing.T) {
 	log := stepsOf(t, frozen(t, "every-verb.jsonl"))
+	refused := func(verb record.Verb, ruling string) {
+		e := &record.Entry{Record: record.Record{V: 1, Post: record.Post{Verb: verb, Args: record.Args{Ruling: ruling}}}}
+		if _, err := rules.Apply(nil, rules.Head{}, e); err == nil || !strings.Contains(err.Error(), "is no act") {
+			t.Errorf("the vector lacks %q with the ruling %q, which version 1 knows: %v", verb, ruling, err)
+		}
+	}
 	for _, verb := range rules.Verbs() {
 		if !slices.ContainsFunc(log, func(s *audit.Step) bool { return s.Entry.Post.Verb == verb }) {
-			t.Errorf("it has no %q", verb)
+			refused(verb, "")
 		}
 	}
 	for _, ruling := range rules.Rulings {
 		if !slices.ContainsFunc(log, func(s *audit.Step) bool { return s.Entry.Post.Args.Ruling == ruling }) {
-			t.Errorf("it has no ruling %s", ruling)
+			refused(rules.RulingVerb(ruling), ruling)
 		}
 	}
 }
