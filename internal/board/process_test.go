@@ -125,7 +125,7 @@ func TestCurlRecipes(t *testing.T) {
 			}
 		}
 		if strings.HasPrefix(step.command, post) {
-			current, earlier = parse[tasks.Task](t, out).ID, current
+			current, earlier = parse[struct{ ID string }](t, out).ID, current
 		}
 	}
 	p.verify()

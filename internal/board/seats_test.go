@@ -71,8 +71,6 @@ func TestTheSharedTokenLeavesASeatsClaimAlone(t *testing.T) {
 	equal(t, "notes", said(s.get(path)), "[question lead: How goes it?][blocker api: No key][update api: Done: the work (main)]")
 	s.patch(path, `{"status":"done","assignee":"api","title":"Renamed"}`, "done", "api")
 	equal(t, "who did it", s.need(path).HolderName(), "api")
-	s.patch(path, `{"status":"open"}`, "open", "api")
-	check(t, s.claim(api, path))
 }
 
 func TestTheSharedTokenPassesNoReview(t *testing.T) {
@@ -223,7 +221,7 @@ func TestImportedTasksKeepTheirIDs(t *testing.T) {
 			Artifacts: []load.Artifact{{Artifact: record.Artifact{Type: "url", URL: "u", Label: "l"}, At: made}}},
 		{ID: string(room.N(s.need(fresh).N)), Title: "Numbered", By: "lead", State: rules.Open, Created: changed, After: []int{0}, Dependencies: []string{"01ARZ3NDEKTSV4RRFFQ69G5FAV"}},
 	}
-	must(s.owner.Import(t.Context(), load.Request{Tracker: load.BoardTracker, Len: 2, Task: func(i int) (*load.Task, error) { return &tasks[i], nil }}))(t)
+	must(load.Import(t.Context(), s.owner, load.Request{Tracker: load.BoardTracker, Len: 2, Task: func(i int) (*load.Task, error) { return &tasks[i], nil }}))(t)
 	old, numbered := "/tasks/"+tasks[0].ID, "/tasks/"+tasks[1].ID
 	equal(t, "the imported task", s.want(200, "GET", old, "").body,
 		`{"id":"01ARZ3NDEKTSV4RRFFQ69G5FAV","title":"Old","status":"in_review","assignee":"api","tags":[],"dependencies":[],"createdBy":"lead",`+

@@ -16,6 +16,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"dispatchroom/internal/board/tasks"
+	"dispatchroom/internal/desk/views"
 	"dispatchroom/internal/mcptest"
 	"dispatchroom/internal/serve"
 	"dispatchroom/internal/testbin"
@@ -284,7 +285,7 @@ func TestUpdatesLeaveThePersonAlone(t *testing.T) {
 	b.visit("/seats/api/consent")
 	b.click("[value=session]")
 	must(s.owner.Grant(ctx, room.GrantRequest{Handle: "api", Custody: rules.CustodyCheckedIn}))(t)
-	b.until("document.body.dataset.mark === %q", must(s.Pulse(ctx, "", 0))(t))
+	b.until("document.body.dataset.mark === %q", must(views.Pulse(ctx, s.Room, "", 0))(t))
 	equal(t, "the choice", b.value("[name=custody]:checked"), "session")
 }
 
@@ -295,9 +296,9 @@ func TestMarkupShowsAsText(t *testing.T) {
 	b.signIn(s.link(room.Owner))
 	needs := s.everyMatter(markup)
 	board := s.As(rules.Board, record.ViaBoard)
-	made := must(board.Board(ctx, tasks.Request{Op: tasks.CreateTask, By: markup, Fields: tasks.Fields{Title: new(markup), Assignee: new(markup), Status: new("in_progress")}}))(t)
+	made := must(tasks.Change(ctx, board, tasks.Request{Op: tasks.CreateTask, By: markup, Fields: tasks.Fields{Title: new(markup), Assignee: new(markup), Status: new("in_progress")}}))(t)
 	task := room.N(made.N)
-	must(board.Board(ctx, tasks.Request{Op: tasks.AddArtifacts, ID: s.get(task).Need.ID, By: markup, Artifacts: []tasks.Artifact{
+	must(tasks.Change(ctx, board, tasks.Request{Op: tasks.AddArtifacts, ID: s.get(task).Need.ID, By: markup, Artifacts: []tasks.Artifact{
 		{Type: "url", URL: "javascript:alert(1)", Label: markup}, {Type: "url", URL: markup, Label: "odd"}, {Type: "url", URL: "https://example.com/pull/1", Label: "sound"},
 	}}))(t)
 	clean := func(path string) {

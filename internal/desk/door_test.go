@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"dispatchroom/internal/desk/views"
 	"dispatchroom/internal/serve"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
@@ -164,7 +165,7 @@ func TestAStreamEndsWithItsVisit(t *testing.T) {
 		resp, err := c.Get(s.url + "/events")
 		check(t, err)
 		stream := bufio.NewReader(resp.Body)
-		equal(t, "the first event", must(stream.ReadString('\n'))(t), "data: "+must(s.Pulse(t.Context(), "", 0))(t)+"\n")
+		equal(t, "the first event", must(stream.ReadString('\n'))(t), "data: "+must(views.Pulse(t.Context(), s.Room, "", 0))(t)+"\n")
 		end(c)
 		equal(t, "the rest of the stream", string(must(io.ReadAll(stream))(t)), "\n")
 		check(t, resp.Body.Close())

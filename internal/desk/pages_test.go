@@ -206,7 +206,7 @@ func TestGraphLayout(t *testing.T) {
 func TestTimelineLayout(t *testing.T) {
 	now := record.TimeOf(time.Now())
 	stint := func(holder string, n int64, from, to int) views.Stint {
-		s := views.Stint{Turn: rules.Turn{Holder: holder, State: rules.Claimed}, Need: &room.Need{N: n}, From: now.Add(-time.Duration(from) * time.Minute)}
+		s := views.Stint{Holder: holder, State: rules.Claimed, Need: &room.Need{N: n}, From: now.Add(-time.Duration(from) * time.Minute)}
 		if to > 0 {
 			s.To = now.Add(-time.Duration(to) * time.Minute)
 		}

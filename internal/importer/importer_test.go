@@ -144,7 +144,7 @@ func TestEachFormatImportsOnceVerifiesAndCanBeWorked(t *testing.T) {
 					break
 				}
 				worked = append(worked, claim.Need.Item)
-				p.run("done", "--shipped", "the work", "--where", "main", "--as", "owner")
+				p.run("done", string(room.N(claim.Need.N)), "--shipped", "the work", "--where", "main", "--as", "owner")
 			}
 			p.want("what could be claimed", worked, c.worked)
 			p.want("a run after the work", p.load(path).Entries, "0")
