@@ -138,6 +138,8 @@ func Missing(t *engine.Tx, deep bool) int64 {
 	if !whole {
 		count = sample
 	}
+	// Asking for a common key is slow, so an entry is tried by those that its neighbours have not been.
+	tried := map[string]bool{}
 	for i := range count {
 		seq := i + 1
 		if !whole {
@@ -147,10 +149,26 @@ func Missing(t *engine.Tx, deep bool) int64 {
 		if row == nil {
 			continue
 		}
-		keys := keysOf(t, row)
-		if len(keys) > 0 && !slices.Contains(t.Search(keys[:min(len(keys), sample)], seq+1, 1), seq) {
+		if i%batchEntries == 0 {
+			clear(tried)
+		}
+		keys := untried(keysOf(t, row), tried)
+		if len(keys) > 0 && !slices.Contains(t.Search(keys, seq+1, 1), seq) {
 			return seq
 		}
 	}
 	return 0
+}
+
+// untried returns some keys that are not in tried, and adds them. If all are, it returns the first.
+func untried(keys []string, tried map[string]bool) (picked []string) {
+	for _, key := range keys {
+		if !tried[key] && len(picked) < sample {
+			tried[key], picked = true, append(picked, key)
+		}
+	}
+	if picked == nil {
+		return keys[:min(len(keys), 1)]
+	}
+	return picked
 }
