@@ -68,7 +68,7 @@ func TestClaimAndJoinNameUnmergedWork(t *testing.T) {
 		need = mcptest.Seq(web.OK("need", A{"title": file, "files": file}))
 		web.OK("claim", A{"need": need})
 		at = "web@" + webTree.commit(file)
-		web.OK("done", A{"shipped": "s", "where": "w"})
+		web.OK("done", A{"shipped": file, "where": "w"})
 		return need, at
 	}
 	near, at := finish("src/tally.py")

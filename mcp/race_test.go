@@ -64,7 +64,7 @@ func TestSixteenProcessesMakeOneRoomAndOneWinsEachRace(t *testing.T) {
 				t.Fatalf("round %d: a loser was told: %s", round, r.Text)
 			}
 		}
-		answer(t, seats[winners[0]].Go("done", A{"shipped": "s", "where": "w"}))
+		answer(t, seats[winners[0]].Go("done", A{"need": need, "shipped": "s", "where": "w"}))
 	}
 }
 
@@ -150,7 +150,8 @@ func TestEightSeatsDrainAGraph(t *testing.T) {
 					return
 				}
 				call("status", A{"doing": "working"})
-				if call("done", A{"shipped": "it", "where": "here"}); left.Add(-1) == 0 {
+				call("done", A{"need": claimed.FindStringSubmatch(got)[1], "shipped": "it", "where": "here"})
+				if left.Add(-1) == 0 {
 					finish()
 				}
 			}

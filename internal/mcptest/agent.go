@@ -22,14 +22,19 @@ type Agent struct {
 }
 
 // Start spawns cmd and opens it with initialize. The server is killed at the
-// end of the test if it still runs.
+// end of the test if it still runs, and the test fails if it has crashed.
 func Start(t T, cmd *exec.Cmd) *Agent {
 	t.Helper()
 	c, err := Spawn(cmd)
 	if err != nil {
 		t.Fatalf("starting %v: %v", cmd.Args, err)
 	}
-	t.Cleanup(c.Kill)
+	t.Cleanup(func() {
+		c.Kill()
+		if strings.Contains(c.Stderr(), "\ngoroutine ") {
+			t.Fatalf("the server crashed:\n%.4000s", c.Stderr())
+		}
+	})
 	if _, err := c.Initialize(); err != nil {
 		c.Kill()
 		t.Fatalf("initialize: %v\n%s", err, c.Stderr())

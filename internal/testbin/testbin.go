@@ -25,6 +25,7 @@ var (
 
 // Path returns the path of the dispatch binary, built from this checkout. All
 // test packages share one file, which is linked again only when the source changes.
+// Unlike a release, it wakes a wait by the signal alone.
 func Path(t testing.TB) string {
 	t.Helper()
 	path, err := built()
@@ -63,6 +64,9 @@ func Env(home string) []string {
 	return env
 }
 
+// noPolling has a wait that misses its wake signal sleep to its end, so that the test of it fails.
+const noPolling = "-X dispatchroom/internal/engine.PollInterval=1h"
+
 var built = sync.OnceValues(func() (path string, err error) {
 	root, err := moduleRoot()
 	if err != nil {
@@ -85,7 +89,7 @@ var built = sync.OnceValues(func() (path string, err error) {
 	if runtime.GOOS == "windows" {
 		path += ".exe"
 	}
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./cmd/dispatch")
+	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags", noPolling, "-o", path, "./cmd/dispatch")
 	build.Dir, build.Env = root, append(slices.Clip(startEnv), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w\n%s", err, out)
