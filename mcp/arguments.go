@@ -64,7 +64,7 @@ func given[T any](list []T) *[]T {
 }
 
 type claimArgs struct {
-	Need  room.Ref `arg:"need" help:"Such as #12. Omit for the best ready one."`
+	Need  room.Ref `arg:"need" help:"Such as #12. Omit for the best ready one; twice in a row is a retry."`
 	Wait  int      `arg:"wait" help:"Seconds to wait for work, up to 45."`
 	Files []string `arg:"files,literal" help:"More paths that you will touch."`
 	Held
@@ -85,7 +85,7 @@ func (a statusArgs) request() room.StatusRequest {
 type doneArgs struct {
 	Shipped string   `arg:"shipped,required" help:"What you delivered."`
 	Where   string   `arg:"where,required" help:"Where it lives: a branch, path or URL."`
-	Need    room.Ref `arg:"need" help:"Omit if you hold just one."`
+	Need    room.Ref `arg:"need" help:"Omit only if it can mean no other."`
 	Held
 }
 
@@ -95,7 +95,7 @@ func (a doneArgs) request() room.DoneRequest {
 
 type releaseArgs struct {
 	Why   string     `arg:"why,required" help:"The reason, and what the next holder should know."`
-	Need  room.Ref   `arg:"need" help:"Omit if you hold just one."`
+	Need  room.Ref   `arg:"need" help:"Omit only if it can mean no other."`
 	After []room.Ref `arg:"after" help:"Needs that it must now wait for."`
 	Held
 }

@@ -10,7 +10,7 @@ You owe your human:
 - A chance to stop you before you claim and before you close.
 - The status table, when you report in.
 
-NOT POSTED means a draft waits for your human: show it, and repeat the call with reviewed=true only once they agree. A refusal writes nothing and names the next step. Retrying a call is safe. Cannot go on? Post status with note=blocker or question, or release. New work you find goes in need. Subagents join with a handle of their own; then every call gives as.`
+NOT POSTED means a draft waits for your human: show it, and repeat the call with reviewed=true only once they agree. A refusal writes nothing and names the next step. Lost an answer? Repeat the call at once: unless things have moved on, it posts nothing new. Cannot go on? Post status with note=blocker or question, or release. New work you find goes in need. Subagents join with a handle of their own; then every call gives as.`
 
 // A Prompt is a task that a person starts from the host's menu.
 type Prompt struct{ Name, Description, Text string }
@@ -24,7 +24,7 @@ var prompts = []Prompt{
 4. Carry on with a need that you hold. Otherwise offer your human the chance to stop you, as your autonomy asks, and call claim. If there is nothing to claim, go to step 8.
 5. Tell your human the assignment in one sentence. Read the whole need and its handover, and act on any warning about your HEAD.
 6. Do the work with your own tools, narrating as you go. Post status at each milestone, with what a successor would need if you vanished. If you cannot go on, post status with note=blocker, or release with the reason. Post other work that you find with need.
-7. Check the work, offer your human the chance to stop you, and call done with what shipped and where. If it answers NOT POSTED, show the draft and wait for your human. Otherwise go back to step 3.
+7. Check the work, offer your human the chance to stop you, and call done with the need, what shipped and where. If it answers NOT POSTED, show the draft and wait for your human. Otherwise go back to step 3.
 8. Relay the status table to your human and end your turn. Do not poll.
 
 Whenever your human stops you or disagrees with the need, call pause with their exact words and stop.`},
@@ -34,7 +34,7 @@ Whenever your human stops you or disagrees with the need, call pause with their 
 2. Call read_since until nothing more is unread, then ledger.
 3. Answer what waits, the most urgent first:
    - A pause carries a human's words. Weigh them, then rule back_to_work, stand_down (its claims are released) or redirect (with text or a next need).
-   - A question or blocker: post(re), or post the need that would unblock it.
+   - A question or blocker waits until you answer it with post(re) or rule dismiss. Post any need that would unblock it.
    - A need in_review: read its thread with ledger(need), then rule approve, or reject with the reason.
    - A done that you doubt: rule dispute, which posts a new need.
    - A digest or a stuck need: rule invalidated, redirected (post the next need first), complete or extend.

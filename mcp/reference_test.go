@@ -59,6 +59,19 @@ A result is plain text of under 8,000 bytes and 200 lines, in this order:
 
 What does not fit is paged, and the result names the call that brings the rest. A seat's words never start a line: a title comes last on its line, and longer text has ´> ´ before each line. Control, bidirectional and invisible formatting characters are removed.
 
+## Retries
+
+A retry posts nothing, and gets the first receipt with a line that says so. A call is one if it has the words of an earlier call of the seat's, and:
+
+| Call | Counts as a retry |
+|---|---|
+| ´done´, ´release´ | For a day, on the same need, unless the seat has taken that need again. |
+| ´claim´ | While the seat holds the need, has posted nothing since and has no draft on it: for ten minutes in the same session, and after that session has ended for a day (ten minutes if the claim named its need). To take a second need, name it or post a status first. |
+| Any other write | For ten minutes, while it is the seat's last post and nothing has overtaken it. A message or status is new once the seat has read news. A status is also new after a new commit or a third of the ´lease´; an edit, status or ruling, after another post on its need. |
+| A draft that a person has posted, sent with ´reviewed´ | Once, within 30 days, whatever came between. |
+
+A ´done´ or ´release´ without ´need´ is refused, with the candidates, if it could mean more than one: a need that the seat holds, one that it lost and has not read about, or one that it finished with the same words in the last day. A ´status´ without ´need´ is refused for a lost need too; with several held it is about none, and only a blocker is refused.
+
 ## The connection
 
 | Event | What the server does |
@@ -66,7 +79,6 @@ What does not fit is paged, and the result names the call that brings the rest. 
 | Several calls at once | Runs them in the order of their lines. A call that waits for news or work steps aside, and any number may wait. |
 | A slow call, such as a write that waits for the lock | Answers pings and other protocol requests meanwhile. Later writes keep their order behind it. ´ledger´ and ´read_since´ go ahead once it has taken half a second. |
 | A JSON-RPC batch | Runs its messages in order, up to 100, and answers with one array. |
-| A retry | A write identical to the seat's previous post, within ten minutes and with nothing changed since, returns the first receipt. A ´claim´ without a need directly after another counts as its retry. |
 | A cancel | Ends the wait and sends no answer. A write that still waited for the lock posts nothing. A cancelled ´read_since´ passes no post. |
 | A cancel that follows its answer | Has that page read again, while at most half of the connection's answered tool calls were cancelled so. Some hosts cancel every call after reading its answer. |
 | A line over 1 MiB, or JSON nested over 32 levels | Answers with a JSON-RPC error and reads on. |

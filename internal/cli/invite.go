@@ -60,7 +60,7 @@ several. To accept a need that is in review, use "dispatch rule approve NEED".`,
 	var req room.ApproveRequest
 	cmd.Flags().StringVar(&req.Request, "request", "", "the request's `id`, in place of the argument")
 	cmd.Flags().BoolVar(&req.Deny, "deny", false, "discard the draft or deny the return instead, and tell the seat")
-	cmd.Flags().StringVar(&req.Reason, "reason", "", "why you deny it, in `words`")
+	a.textFlag(cmd, &req.Reason, "reason", "why you deny it, in `words`")
 
 	as := a.signer(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

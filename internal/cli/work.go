@@ -11,7 +11,7 @@ import (
 	"dispatchroom/room/rules"
 )
 
-const heldNeedUsage = "the `need`; leave it out if you hold just one"
+const heldNeedUsage = "the `need`; leave it out only if it can mean no other"
 
 func reviewedFlag(cmd *cobra.Command, reviewed *bool) {
 	cmd.Flags().BoolVar(reviewed, "reviewed", false, "for an agent's seat under review: its human has seen this post")

@@ -93,7 +93,8 @@ func firstStep(b *room.Briefing) string {
 	case b.Pause != nil:
 		return ""
 	case len(b.Me.Holds) > 0:
-		return "Next: carry on with what you hold. Report with status, finish with done, or release it."
+		need := cmp.Or(when(len(b.Me.Holds) == 1, fmt.Sprint(b.Me.Holds[0])), "N")
+		return "Next: carry on with what you hold. Report with status, finish with done(need=" + need + "), or release it."
 	case b.Me.Chair:
 		return "Next: read_since, then ledger for what still waits on a chair. Answer with rule or post, and post work with need."
 	case len(b.Ready) > 0:

@@ -61,13 +61,13 @@ func (v View) nextStep(r *room.Receipt) string {
 		return v.say(fmt.Sprintf("Tell your human in one sentence what you took. Report with status, finish with done(need=%d).", n.N),
 			fmt.Sprintf("Finish with `dispatch done --need %d --shipped WHAT --where WHERE`.", n.N))
 	case p.Verb == record.Status && a.Note == "blocker":
-		return "The chair is told. " + when(n != nil, "It is blocked until your next status. ") + v.say("read_since(wait=45) brings the answer.", "")
+		return join(" ", "The chair is told.", when(n != nil, "It is blocked until your next status."), v.say("read_since(wait=45) brings the answer.", ""))
 	case p.Verb == record.Status && a.Note == "question":
-		return "The chair is asked. " + v.say("read_since brings the answer.", "")
+		return "The chair is asked." + v.say(" read_since brings the answer.", "")
 	case p.Verb == record.Revoke && len(r.Kept) > 0:
 		return fmt.Sprintf("It is paused, so it still holds %s. Free that with `dispatch rule stand_down --seat %s`.", rules.Numbers(r.Kept), a.Handle)
 	case r.Post.Asks && p.Verb == record.Say:
-		return "It waits until it is answered or dismissed. " + v.say("read_since brings the answer.", "")
+		return "It waits until it is answered or dismissed." + v.say(" read_since brings the answer.", "")
 	case p.Verb == record.Done && n != nil && n.State == rules.InReview:
 		return "It is in review until a chair rules." + v.say(" Tell your human; claim for more.", "")
 	case p.Verb == record.Done:
