@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"io"
 	"log/slog"
+	"maps"
 	"net/http"
 	"strconv"
 	"sync"
@@ -29,7 +31,7 @@ type HTTP struct {
 	running map[callID]*exchange
 }
 
-// A Guest is the host that makes one request, whose connection the room holds.
+// A Guest is the host that sends one message, whose connection the room holds.
 type Guest interface {
 	// Handle returns the seat of its token.
 	Handle() string
@@ -37,19 +39,37 @@ type Guest interface {
 	Resume(ctx context.Context, again bool) (*room.Conn, error)
 	// KeepPages stores the pages that a call has passed. Call sent, unless it is nil, once its answer has gone out.
 	KeepPages(ctx context.Context, call string) (sent func())
-	// Cancel notes that the host has given up a call, whichever server has it.
+	// Cancel notes that the host has given up a call that has been answered, or that another server has.
 	Cancel(ctx context.Context, call string) error
 }
 
+// Admit checks a request's credential and counts it against its seat's rate. If it returns nil it has answered.
+type Admit func(http.ResponseWriter) Guest
+
 type callID struct{ seat, id string }
 
-// An exchange is one request that calls a tool.
+// An exchange is one message of a request, and its answer.
 type exchange struct {
-	guest Guest
-	id    string
-	ctx   context.Context
-	end   context.CancelCauseFunc
-	sent  func()
+	body    []byte
+	message struct {
+		ID     json.RawMessage `json:"id"`
+		Method wire.MCPMethod  `json:"method"`
+		Params struct {
+			Cancelled json.RawMessage `json:"requestId"`
+		} `json:"params"`
+	}
+	answer buffered
+
+	guest   Guest
+	resumed bool // its guest's seats may have passed pages
+	ctx     context.Context
+	end     context.CancelCauseFunc
+}
+
+func newExchange(body []byte) *exchange {
+	x := &exchange{body: body, answer: buffered{header: http.Header{}}}
+	_ = json.Unmarshal(body, &x.message) // the library says what is wrong with it
+	return x
 }
 
 type exchangeKey struct{}
@@ -65,56 +85,43 @@ func NewHTTP(version string, offer Offer, log *slog.Logger) *HTTP {
 	}
 }
 
-// Serve answers a request whose credential, Host, Origin and size the caller has checked. body is its whole body.
-func (h *HTTP) Serve(w http.ResponseWriter, r *http.Request, guest Guest, body []byte) {
-	var message struct {
-		ID     json.RawMessage `json:"id"`
-		Method string          `json:"method"`
-		Params struct {
-			Cancelled json.RawMessage `json:"requestId"`
-		} `json:"params"`
+// Serve answers a request whose Host, Origin and size the caller has checked. body is its whole body.
+func (h *HTTP) Serve(w http.ResponseWriter, r *http.Request, body []byte, admit Admit) {
+	guest := admit(w)
+	if guest == nil {
+		return
 	}
-	_ = json.Unmarshal(body, &message) // the library says what is wrong with it
 	r.Header.Del(server.HeaderKeySessionID)
-	switch {
+	batch, err := stdio.SplitBatch(body)
+	switch x := newExchange(body); {
 	case r.Method != http.MethodPost:
 		w.Header().Set("Allow", http.MethodPost)
 		http.Error(w, "this server has no streams or sessions; POST each message", http.StatusMethodNotAllowed)
-	case message.Method == string(wire.MethodNotificationCancelled):
-		// Without sessions the library would cancel any seat's call that has the id.
-		h.cancel(r.Context(), guest, string(message.Params.Cancelled))
-		w.WriteHeader(http.StatusAccepted)
-	case message.Method == string(wire.MethodToolsCall):
-		h.call(w, r, &exchange{guest: guest, id: string(message.ID)})
+	case err != nil:
+		h.deliver(w, r, jsonAnswer(http.StatusBadRequest, rpcError(nil, err.Error())))
+	case batch != nil:
+		h.serveBatch(w, r, batch, guest, admit)
+	case x.message.Method == wire.MethodToolsCall || x.message.Method == wire.MethodNotificationCancelled:
+		x.guest = guest
+		untrack := h.track(r, guest.Handle(), x)
+		h.run(r, x)
+		untrack()
+		h.deliver(w, r, &x.answer, x)
 	default:
 		h.transport.ServeHTTP(w, r)
 	}
 }
 
-func (h *HTTP) call(w http.ResponseWriter, r *http.Request, x *exchange) {
-	// When the server stops, a wait ends as it does at the end of stdio's input: with an answer.
-	lasting := context.WithoutCancel(r.Context())
-	x.ctx, x.end = context.WithCancelCause(lasting)
-	defer x.end(nil)
-	defer context.AfterFunc(r.Context(), func() { x.end(stdio.ErrInputEnded) })()
-	defer h.track(x)()
-
-	out := &buffered{header: w.Header()}
-	h.transport.ServeHTTP(out, r.WithContext(context.WithValue(lasting, exchangeKey{}, x)))
-	w.Header().Set("Content-Length", strconv.Itoa(out.Len()))
-	w.WriteHeader(cmp.Or(out.status, http.StatusOK))
-	_, err := out.WriteTo(w)
-	if x.sent != nil && err == nil && x.ctx.Err() == nil && http.NewResponseController(w).Flush() == nil {
-		h.marking.Go(x.sent)
-	}
-}
-
-func (h *HTTP) track(x *exchange) (untrack func()) {
-	id := callID{x.guest.Handle(), x.id}
+// track lets a cancel reach an exchange. When the server stops, a wait ends as it does at the end of stdio's input: with an answer.
+func (h *HTTP) track(r *http.Request, seat string, x *exchange) (untrack func()) {
+	x.ctx, x.end = context.WithCancelCause(context.WithoutCancel(r.Context()))
+	stop := context.AfterFunc(r.Context(), func() { x.end(stdio.ErrInputEnded) })
+	id := callID{seat, string(x.message.ID)}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.running[id] = x
 	return func() {
+		stop()
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		if h.running[id] == x {
@@ -123,14 +130,56 @@ func (h *HTTP) track(x *exchange) (untrack func()) {
 	}
 }
 
+// run gives an exchange its answer.
+func (h *HTTP) run(r *http.Request, x *exchange) {
+	ctx := r.Context()
+	switch x.message.Method {
+	case wire.MethodNotificationCancelled:
+		// Without sessions the library would cancel any seat's call that has the id.
+		h.cancel(ctx, x.guest, string(x.message.Params.Cancelled))
+		x.answer.WriteHeader(http.StatusAccepted)
+		return
+	case wire.MethodToolsCall:
+		ctx = context.WithValue(context.WithoutCancel(ctx), exchangeKey{}, x)
+	}
+	r = r.WithContext(ctx)
+	r.Body = io.NopCloser(bytes.NewReader(x.body))
+	h.transport.ServeHTTP(&x.answer, r)
+}
+
 func (h *HTTP) cancel(ctx context.Context, guest Guest, id string) {
 	h.mu.Lock()
 	x := h.running[callID{guest.Handle(), id}]
-	h.mu.Unlock()
 	if x != nil {
 		x.end(stdio.ErrInputEnded)
 	}
-	_ = guest.Cancel(ctx, id) // a notification has no answer
+	h.mu.Unlock()
+	if x == nil {
+		_ = guest.Cancel(ctx, id) // a notification has no answer
+	}
+}
+
+// deliver sends an answer whole. The pages in it are stored before, and marked once it has gone out.
+func (h *HTTP) deliver(w http.ResponseWriter, r *http.Request, answer *buffered, of ...*exchange) {
+	var marks []func()
+	for _, x := range of {
+		if !x.resumed || x.ctx.Err() != nil {
+			continue
+		}
+		if sent := x.guest.KeepPages(x.ctx, string(x.message.ID)); sent != nil {
+			marks = append(marks, sent)
+		}
+	}
+	listening := r.Context().Err() == nil // afterwards a host that has its answer may hang up
+	maps.Copy(w.Header(), answer.header)
+	w.Header().Set("Content-Length", strconv.Itoa(answer.Len()))
+	w.WriteHeader(cmp.Or(answer.status, http.StatusOK))
+	_, err := answer.WriteTo(w)
+	if len(marks) > 0 && listening && err == nil && http.NewResponseController(w).Flush() == nil {
+		for _, sent := range marks {
+			h.marking.Go(sent)
+		}
+	}
 }
 
 // Close waits for what the last requests left to do. Call it before closing the room.
@@ -149,13 +198,11 @@ func runOverHTTP(ctx context.Context, tool Tool, arguments json.RawMessage) Resu
 	if err != nil {
 		result = Refuse(err)
 	} else {
+		x.resumed = true
 		result = tool.Run(x.ctx, &Connection{Seats: seats}, arguments)
 	}
-	switch {
-	case x.ctx.Err() != nil && result.Refused:
+	if x.ctx.Err() != nil && result.Refused {
 		return Refuse(errCutShort)
-	case x.ctx.Err() == nil && err == nil:
-		x.sent = x.guest.KeepPages(x.ctx, x.id)
 	}
 	return result
 }

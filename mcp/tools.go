@@ -75,8 +75,12 @@ func orWait[T any](ctx context.Context, seconds int, try func(context.Context, r
 	if seconds <= 0 || !nothing(first, firstErr) {
 		return first, firstErr
 	}
+	wait := time.Duration(min(seconds, int(room.MaxWait.Seconds()))) * time.Second
+	if end, ok := ctx.Value(waitsEndKey{}).(time.Time); ok {
+		wait = max(0, min(wait, time.Until(end)))
+	}
 	waiting := stdio.Park(ctx)
-	later, err := try(waiting, room.Span(time.Duration(min(seconds, int(room.MaxWait.Seconds())))*time.Second))
+	later, err := try(waiting, room.Span(wait))
 	if err != nil && errors.Is(context.Cause(waiting), stdio.ErrInputEnded) {
 		return first, firstErr
 	}

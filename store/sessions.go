@@ -73,7 +73,7 @@ var Connections = newTable("connections", "id expires doc", 1, func(r *Connectio
 type Page struct {
 	Host, Reader string // the seat of the host's token, and that seat or its child
 	Session      string
-	Call         string // the hash of the host's id for the call
+	Call         string // the hash of the host's id for the call, until the host cancels that
 	Position     int64
 	Kept         record.Time
 	Sent         bool

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"encoding/pem"
+	"fmt"
 	"io/fs"
 	"math/big"
 	"net"
@@ -13,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -286,12 +288,39 @@ func TestAnAgentRidesOutARestartOverTLS(t *testing.T) {
 	waiting := a.Go("claim", A{"wait": 45})
 	a.OK("ledger", nil) // answered only once the claim is waiting
 	server.kill()
-	posting := a.Go("post", A{"text": "Sent while it was down"})
+	var posting []*mcptest.Pending
+	for i := range 5 {
+		posting = append(posting, a.Go("post", A{"text": fmt.Sprint("Sent while it was down: ", i)}))
+	}
 	must(a.Request("ping", nil).Raw())(t)
 	s.serve(append(flags, "--listen", strings.TrimPrefix(server.url, "https://"))...)
-	if r := must(posting.Result())(t); r.IsError {
-		t.Fatal(r.Text)
+	head := must(strconv.Atoi(mcptest.Seq(must(posting[0].Result())(t).Text)[1:]))(t)
+	for i, call := range posting[1:] { // in their order
+		has(t, must(call.Result())(t).Text, fmt.Sprintf("#%d wrote", head+1+i))
 	}
 	s.need("After the restart")
 	has(t, must(waiting.Result())(t).Text, "claimed", "After the restart")
+}
+
+func TestTheEndOfInputEndsAnAgentWhoseServerIsDown(t *testing.T) {
+	s := newSite(t, "test")
+	server := s.serve()
+	b := balance(t, server.url)
+	a := newMachine(t, b.url).agent()
+	a.OK("join", A{"code": s.code("api", "session")})
+	calls := []*mcptest.Pending{a.Go("claim", A{"wait": 45})}
+	a.OK("ledger", nil) // answered only once the claim is waiting
+	server.kill()
+	for i := range 20 {
+		calls = append(calls, a.Go("post", A{"text": fmt.Sprint("Note ", i)}))
+	}
+	start := time.Now()
+	must(0, a.Close())(t)
+	if took := time.Since(start); took > 20*time.Second { // less than one call's patience
+		t.Errorf("the process ended after %v", took)
+	}
+	has(t, must(calls[0].Result())(t).Text, "Nothing to claim")
+	for _, call := range calls[1:] {
+		has(t, must(call.Result())(t).Text, "cannot be reached")
+	}
 }

@@ -17,12 +17,14 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"dispatchroom/internal/locate"
 	"dispatchroom/internal/session"
+	"dispatchroom/mcp/stdio"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
 	"dispatchroom/room/worktree"
@@ -56,6 +58,10 @@ type Client struct {
 	files  folder
 	tree   *worktree.Tree // nil outside any project
 	origin worktree.Origin
+
+	// abandoned is the failure of the first call that gave up after the host had left. The calls
+	// behind it get the same at once, so that the process ends and no write overtakes another.
+	abandoned atomic.Pointer[error]
 }
 
 // New checks the options. It opens no connection.
@@ -147,6 +153,9 @@ func (p transient) Error() string { return p.cause.Error() }
 
 // send tries a request until the room has answered it or patience runs out. The error is the room's refusal, if it gave one.
 func (c *Client) send(ctx context.Context, s *sending) (r reply, err error) {
+	if failed := c.abandoned.Load(); failed != nil && stdio.InputEnded(ctx) {
+		return r, *failed
+	}
 	wait := new(room.Span)
 	if s.wait != nil {
 		wait = s.wait
@@ -173,6 +182,9 @@ func (c *Client) send(ctx context.Context, s *sending) (r reply, err error) {
 			return r, ctx.Err()
 		case s.unsure && s.fragile:
 			return r, c.unreachable(failure).Then("Check in the ledger whether it took effect before you repeat it.")
+		case stdio.InputEnded(ctx) && time.Since(start) > briefPatience:
+			c.abandoned.Store(new(c.gaveUp(failure)))
+			return r, c.gaveUp(failure)
 		case time.Since(start)+pause > giveUp:
 			return r, c.gaveUp(failure)
 		}

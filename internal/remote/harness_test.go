@@ -23,6 +23,7 @@ import (
 	"testing"
 	"time"
 
+	"dispatchroom/internal/engine"
 	"dispatchroom/internal/mcptest"
 	"dispatchroom/internal/pgtest"
 	"dispatchroom/internal/testbin"
@@ -30,7 +31,10 @@ import (
 	"dispatchroom/room/record"
 )
 
-func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
+func TestMain(m *testing.M) {
+	engine.PollInterval = "1h" // as in the binary, a wait depends on its wake signal
+	os.Exit(pgtest.Main(m))
+}
 
 type A = mcptest.Args
 
@@ -41,6 +45,12 @@ func must[T any](v T, err error) func(testing.TB) T {
 			t.Fatal(err)
 		}
 		return v
+	}
+}
+
+func slow(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
 	}
 }
 
@@ -72,6 +82,7 @@ type site struct {
 }
 
 func newSite(t *testing.T, address string) *site {
+	t.Parallel()
 	s := &site{t: t, home: t.TempDir(), address: address}
 	s.Room = must(room.Open(room.Options{Home: filepath.Join(s.home, ".dispatch"), Room: address, Dir: s.home}))(t)
 	t.Cleanup(func() { _ = s.Close() })
@@ -248,6 +259,10 @@ type host struct {
 
 func (h *host) send(ctx context.Context, message A) (status int, body []byte, err error) {
 	message["jsonrpc"] = "2.0"
+	return h.post(ctx, message)
+}
+
+func (h *host) post(ctx context.Context, message any) (status int, body []byte, err error) {
 	doc, err := json.Marshal(message)
 	if err != nil {
 		return 0, nil, err

@@ -15,7 +15,7 @@ import (
 
 	"dispatchroom/internal/mcptest"
 	"dispatchroom/internal/testbin"
-	"dispatchroom/room"
+	"dispatchroom/seats"
 )
 
 // statusOf posts an empty request with no credential.
@@ -31,7 +31,7 @@ func TestOnlyAnAgentsTokenOpensMCP(t *testing.T) {
 	url, replaced := s.serve().url, s.token("api")
 	api := &host{url: url, token: s.token("api")}
 	for token, want := range map[string]int{
-		"": 401, replaced: 401, "dr_api_0": 401, "dr_nobody_0": 401, room.NewConnectionToken(): 401, s.token("owner"): 403, api.token: 200,
+		"": 401, replaced: 401, "dr_api_0": 401, "dr_nobody_0": 401, "drc_" + seats.NewSecret(): 401, s.token("owner"): 403, api.token: 200,
 	} {
 		if status, body, err := (&host{url: url, token: token}).send(t.Context(), A{"id": 1, "method": "tools/list"}); status != want {
 			t.Errorf("%.12s: status %d, want %d: %s %v", token, status, want, body, err)
@@ -139,6 +139,7 @@ func TestOfficialGoClientOverHTTP(t *testing.T) {
 }
 
 func TestInspectorWithATokenInBothEras(t *testing.T) {
+	slow(t)
 	inspector := testbin.NPM(t, testbin.Inspector, "mcp-inspector")
 	s := newSite(t, "test")
 	url, token := s.serve().url, s.token("api")
@@ -177,6 +178,7 @@ func newerNode(t *testing.T) string {
 
 // The other scenarios need the suite's fixtures, or check nothing on a server without sessions.
 func TestOfficialConformanceScenarios(t *testing.T) {
+	slow(t)
 	node, suite := newerNode(t), testbin.NPM(t, "@modelcontextprotocol/conformance@0.1.16", "conformance")
 	s := newSite(t, "test")
 	url := s.withToken("api")

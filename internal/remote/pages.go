@@ -45,6 +45,7 @@ func (g *guest) Resume(ctx context.Context, again bool) (*room.Conn, error) {
 		for c := range g.resumed {
 			c.MoveCursor(func(session.Cursor) session.Cursor { return session.Cursor{} })
 		}
+		clear(g.resumed)
 		return conn, g.engine.Save(ctx, func(t *engine.Tx) { store.Pages.Delete(t, g.seat.Handle) })
 	}
 	for pause := time.Millisecond; err == nil && g.sending && pause < 2*sendingTime; pause *= 2 {
@@ -69,6 +70,9 @@ func (g *guest) KeepPages(ctx context.Context, call string) (sent func()) {
 			return
 		}
 		for i := range pages {
+			if last := store.Pages.Get(t, pages[i].Host, pages[i].Reader); last != nil && last.Sent && last.Call != "" {
+				g.forgetCancels(t) // this host does not cancel every call
+			}
 			pages[i].Kept = t.Now
 			store.Pages.Put(t, pages[i])
 		}
@@ -89,8 +93,17 @@ func (g *guest) KeepPages(ctx context.Context, call string) (sent func()) {
 	}
 }
 
-// Cancel has the call's page read again. A cancel that follows the answer may have crossed it, but some
-// hosts send one after every call, so it takes a page back only if the host has cancelled no other call for a day.
+// forgetCancels drops the host's cancels from before this call.
+func (g *guest) forgetCancels(t *engine.Tx) {
+	for _, cancelled := range store.CancelledCalls.List(t, g.seat.Handle) {
+		if cancelled.At < g.began {
+			store.CancelledCalls.Delete(t, cancelled.Host, cancelled.Call)
+		}
+	}
+}
+
+// Cancel has the call's page read again, since a cancel that follows the answer may have crossed it. But some hosts send one
+// after every answer that they have read. So it does that only for the first cancel of a day, or since a page that had none.
 func (g *guest) Cancel(ctx context.Context, call string) error {
 	host, call := g.seat.Handle, callName(call)
 	return g.engine.Save(ctx, func(t *engine.Tx) {
@@ -100,8 +113,13 @@ func (g *guest) Cancel(ctx context.Context, call string) error {
 		}
 		store.CancelledCalls.Put(t, store.CancelledCall{Host: host, Call: call, At: t.Now, Expires: t.Now.Add(cancelLife)})
 		for _, page := range store.Pages.List(t, host) {
-			if page.Call == call && len(earlier) == 0 {
+			switch {
+			case page.Call != call:
+			case len(earlier) == 0:
 				store.Pages.Delete(t, host, page.Reader)
+			default:
+				page.Call, page.Sent = "", true
+				store.Pages.Put(t, page)
 			}
 		}
 	})

@@ -63,6 +63,7 @@ func notesIn(page string) (notes []string) {
 }
 
 func TestThreeReplicasServe48Seats(t *testing.T) {
+	slow(t)
 	f := newFleet(t, pgtest.Room(t))
 
 	t.Log("one winner for each claim")
@@ -106,26 +107,6 @@ func TestThreeReplicasServe48Seats(t *testing.T) {
 		}
 	})
 
-	t.Log("a post on one replica wakes seats on the others")
-	tokens := []string{f.token("w0"), f.token("w1"), f.token("w2")}
-	for from := range f.replicas {
-		text, start := fmt.Sprint("Wake ", from), time.Now()
-		var waiting sync.WaitGroup
-		for at := range f.replicas {
-			h := &host{url: f.replicas[at].url, token: tokens[at]}
-			waiting.Go(func() {
-				for page := ""; !strings.Contains(page, "> "+text) && !t.Failed(); {
-					page = insist(t, h, "read_since", A{"wait": 45})
-				}
-			})
-		}
-		time.Sleep(200 * time.Millisecond) // a call that is not yet waiting finds the post at once
-		insist(t, &host{url: f.replicas[from].url, token: f.seats[1].(*host).token}, "post", A{"text": text, "to": "all"})
-		if waiting.Wait(); time.Since(start) >= room.MaxWait {
-			t.Error("a seat slept to the end of its wait")
-		}
-	}
-
 	t.Log("a revocation holds on every replica at the next call")
 	for i := range 2 {
 		must(f.owner.Revoke(t.Context(), handle(i)))(t)
@@ -135,6 +116,34 @@ func TestThreeReplicasServe48Seats(t *testing.T) {
 		}
 	}
 	f.verify()
+}
+
+func TestAPostOnOneReplicaWakesSeatsOnTheOthers(t *testing.T) {
+	slow(t)
+	s := newSite(t, pgtest.Room(t))
+	replicas, writer := []*replica{s.serve(), s.serve(), s.serve()}, s.token("writer")
+	var readers []*mcptest.Agent
+	for i, r := range replicas {
+		a := newMachine(t, r.url).agent()
+		a.OK("join", A{"code": s.code(handle(i), "session")})
+		readers = append(readers, a)
+	}
+	for from, r := range replicas {
+		var waits []*mcptest.Pending
+		for _, a := range readers {
+			waits = append(waits, a.Go("read_since", A{"wait": 45}))
+			a.OK("ledger", nil) // answered only once the read has stepped aside
+		}
+		time.Sleep(200 * time.Millisecond) // a wait that has yet to reach its server finds the post at once
+		text, start := fmt.Sprint("Wake ", from), time.Now()
+		ok(t, &host{url: r.url, token: writer}, "post", A{"text": text, "to": "all"})
+		for _, wait := range waits {
+			has(t, must(wait.Result())(t).Text, "> "+text)
+		}
+		if took := time.Since(start); took > room.MaxWait/2 {
+			t.Fatalf("a seat slept on for %v", took)
+		}
+	}
 }
 
 // insist repeats a call as an agent does that is told it is safe to. `dispatch mcp` needs none of this in a short outage.
@@ -152,6 +161,7 @@ func insist(t *testing.T, seat caller, tool string, args A) string {
 }
 
 func TestKillingAReplicaAndPostgreSQLUnderLoad(t *testing.T) {
+	slow(t)
 	database := pgtest.Own(t)
 	f := newFleet(t, database.Room("faults"))
 	const sleepers, readers = 8, 8 // the other seats write to the readers

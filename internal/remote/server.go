@@ -61,24 +61,34 @@ func (s *server) engine() *engine.Engine { return (*engine.Engine)(s.Room) }
 var errNoBearer = rules.Refuse(rules.Unseated, "This needs a seat's token, sent as `Authorization: Bearer TOKEN`.").AskHuman("token NAME")
 
 func (s *server) mcp(w http.ResponseWriter, r *http.Request) {
-	token := serve.Credential(r)
-	var g *guest
-	err := error(errNoBearer)
-	if session.TokenHandle(token) != "" {
-		g, err = admit(r.Context(), s.engine(), token, clientInfo{}, (*guest).resumePages)
-	}
-	if err == nil {
-		err = g.checkAgent()
-	}
 	set := rules.Name(r.URL.Query().Get("tools"))
-	if err == nil {
-		err = rules.OneOf("set of tools", set, mcp.ToolSets...)
-	}
-	if err != nil {
+	if err := rules.OneOf("set of tools", set, mcp.ToolSets...); err != nil {
 		serve.Refuse(w, err)
-	} else if s.Allow(w, g.Handle()) {
-		s.offers[set].transport.Serve(w, r, g, serve.Body(r))
+		return
 	}
+	s.offers[set].transport.Serve(w, r, serve.Body(r), func(w http.ResponseWriter) mcp.Guest {
+		g, err := admitHost(r.Context(), s.engine(), serve.Credential(r))
+		if err != nil {
+			serve.Refuse(w, err)
+			return nil
+		}
+		if !s.Allow(w, g.Handle()) {
+			return nil
+		}
+		return g
+	})
+}
+
+// admitHost checks the bearer token of a host on /mcp.
+func admitHost(ctx context.Context, e *engine.Engine, token string) (*guest, error) {
+	if session.TokenHandle(token) == "" {
+		return nil, errNoBearer
+	}
+	g, err := admit(ctx, e, token, clientInfo{}, (*guest).resumePages)
+	if err != nil {
+		return nil, err
+	}
+	return g, g.checkAgent()
 }
 
 func (s *server) join(w http.ResponseWriter, r *http.Request) {

@@ -1,6 +1,7 @@
 package stdio
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"sync"
@@ -11,10 +12,10 @@ import (
 // maxBatch is the most messages in one batch, whose answers are all kept until the last has come.
 const maxBatch = 100
 
-// splitBatch returns the messages of a JSON-RPC batch, which protocol 2025-03-26 has, or nil for any other line.
-func splitBatch(line []byte) ([]json.RawMessage, error) {
+// SplitBatch returns the messages of a JSON-RPC batch, which protocol 2025-03-26 has, or nil for anything else.
+func SplitBatch(line []byte) ([]json.RawMessage, error) {
 	var messages []json.RawMessage
-	if line[0] != '[' || json.Unmarshal(line, &messages) != nil {
+	if !bytes.HasPrefix(bytes.TrimSpace(line), []byte("[")) || json.Unmarshal(line, &messages) != nil {
 		return nil, nil
 	}
 	if len(messages) == 0 || len(messages) > maxBatch {

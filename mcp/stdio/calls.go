@@ -90,6 +90,12 @@ func Park(ctx context.Context) context.Context {
 	return c.wait
 }
 
+// InputEnded reports whether the host has closed its pipe, so that the process ends once its calls are answered.
+func InputEnded(ctx context.Context) bool {
+	c, ok := ctx.Value(callKey{}).(*call)
+	return ok && c.loop.input.Err() != nil
+}
+
 // OnLost has undo called, once, if the agent will not see this call's answer:
 // the call was cancelled, before or just after it was answered, or the answer
 // could not be written. For a cancel that follows the answer, undo returns

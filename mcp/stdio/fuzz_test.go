@@ -26,7 +26,7 @@ func FuzzLines(f *testing.F) {
 				t.Fatalf("read %q, %v from %q", got, err, sent)
 			}
 			cancelledID(want)
-			_, _ = splitBatch(want) // it must not panic
+			_, _ = SplitBatch(want) // it must not panic
 			id := findID(want, want)
 			if !json.Valid(want) {
 				continue

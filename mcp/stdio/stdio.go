@@ -111,7 +111,7 @@ func (l *loop) next() ([]byte, *batch, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		l.batched, err = splitBatch(line)
+		l.batched, err = SplitBatch(line)
 		if l.batched == nil {
 			return line, nil, err
 		}
