@@ -98,6 +98,25 @@ func (p project) run(args ...string) string {
 	return string(out)
 }
 
+// person runs a command of the owner's, whose output must hold want.
+func (p project) person(want string, args ...string) string {
+	p.t.Helper()
+	out := p.run(append(args, "--as", "owner")...)
+	holds(p.t, out, want)
+	return out
+}
+
+// refused runs a command that must exit 1, and say want.
+func (p project) refused(want string, args ...string) {
+	p.t.Helper()
+	cmd := testbin.Command(p.t, p.home, p.dir, args...)
+	out, err := cmd.CombinedOutput()
+	if cmd.ProcessState.ExitCode() != 1 {
+		p.t.Fatalf("dispatch %v: %v, want a refusal:\n%s", args, err, out)
+	}
+	holds(p.t, string(out), want)
+}
+
 // open opens the project's room in the test's own process.
 func (p project) open() *room.Room {
 	p.t.Helper()
@@ -125,6 +144,15 @@ func (p project) log() (posts []post) {
 		posts = append(posts, one)
 	}
 	return posts
+}
+
+func holds(t *testing.T, result string, wanted ...string) {
+	t.Helper()
+	for _, s := range wanted {
+		if !strings.Contains(result, s) {
+			t.Fatalf("no %q in:\n%s", s, result)
+		}
+	}
 }
 
 func lacks(t *testing.T, result string, unwanted ...string) {
