@@ -1,32 +1,49 @@
+//go:build linux
+
 package drill
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
+	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"dispatchroom/internal/mcptest"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
 )
 
-func TestSixteenProcessesAtTheDueMomentPostOneDigest(t *testing.T) {
+// waitersFor counts the processes that the system has queued for a file's lock.
+func waitersFor(t *testing.T, path string) (count int) {
+	info, err := os.Stat(path)
+	must(t, err)
+	locks, err := os.ReadFile("/proc/locks")
+	must(t, err)
+	for line := range strings.Lines(string(locks)) {
+		if strings.Contains(line, "->") && strings.Contains(line, fmt.Sprintf(":%d ", info.Sys().(*syscall.Stat_t).Ino)) {
+			count++
+		}
+	}
+	return count
+}
+
+func TestSixteenProcessesThatFindADigestDuePostOne(t *testing.T) {
 	s := newSite(t)
 	agents := make([]*mcptest.Agent, 16)
 	for i := range agents {
 		agents[i] = s.seat(fmt.Sprint("seat-", i))
 	}
 	s.need("Not aged")
-	if digests := s.posts("r:digest"); len(digests) != 0 {
-		t.Fatalf("nothing has aged, yet: %v", digests)
-	}
 
-	// A writer whose clock stands still just short of a week ago leaves 500
-	// needs that all fall due at one moment of the servers' real clock.
-	due := time.Now().Add(3 * time.Second)
-	past, err := room.Open(room.Options{Home: filepath.Join(s.home, ".dispatch"), Dir: s.dir, Now: func() time.Time { return due.Add(-7 * 24 * time.Hour) }})
+	// A writer whose clock stands still eight days ago leaves 500 needs that have aged by the servers' real clock.
+	then := time.Now().Add(-8 * 24 * time.Hour)
+	past, err := room.Open(room.Options{Home: filepath.Join(s.home, ".dispatch"), Dir: s.dir, Now: func() time.Time { return then }})
 	must(t, err)
 	var all sync.WaitGroup
 	for i := range 500 {
@@ -39,21 +56,27 @@ func TestSixteenProcessesAtTheDueMomentPostOneDigest(t *testing.T) {
 	all.Wait()
 	must(t, past.Close())
 
-	time.Sleep(time.Until(due) - 100*time.Millisecond)
-	for i, a := range agents {
-		all.Go(func() {
-			for call := 0; call < 3 || time.Since(due) < 100*time.Millisecond; call++ {
-				tool, args := "ledger", A{}
-				if (i+call)%2 == 0 {
-					tool, args = "status", A{"doing": fmt.Sprint("step ", call)}
-				}
-				if r, err := a.Call(tool, args); err != nil || r.IsError {
-					t.Error(tool, r.Text, err)
-				}
-			}
-		})
+	// No server can post the digest until each has seen that it is due, and has queued for the lock.
+	lock := flock.New(s.only("rooms/*/write.lock"))
+	must(t, lock.Lock())
+	if strings.Contains(s.run("export"), "r:digest") {
+		t.Fatal("the digest came before the race")
 	}
-	all.Wait()
+	calls := make([]*mcptest.Pending, len(agents))
+	for i, a := range agents {
+		if i%2 == 0 {
+			calls[i] = a.Go("status", A{"doing": "racing"})
+		} else {
+			calls[i] = a.Go("ledger", nil)
+		}
+	}
+	s.until("all sixteen wait for the lock", func() bool { return waitersFor(t, lock.Path()) == len(agents) })
+	must(t, lock.Unlock())
+	for i, call := range calls {
+		if r, err := call.Result(); err != nil || r.IsError {
+			t.Error(i, r.Text, err)
+		}
+	}
 
 	digests := s.posts("r:digest")
 	if len(digests) != 1 {

@@ -23,6 +23,9 @@ type site struct {
 
 func newSite(t *testing.T) site {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("a drill starts many processes")
+	}
 	t.Parallel()
 	return site{t, t.TempDir(), t.TempDir()}
 }

@@ -1,10 +1,14 @@
 package pgtest
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 	"testing"
+
+	"github.com/jackc/pgx/v5"
 
 	"dispatchroom/internal/testbin"
 )
@@ -45,26 +49,50 @@ func Room(t testing.TB) string {
 	defer shared.Unlock()
 	if shared.server == nil {
 		server, err := Start(bin)
-		if err != nil {
-			t.Fatal(err)
-		}
+		check(t, err)
 		shared.server = server
 	}
 	shared.rooms++
 	return shared.server.Room(fmt.Sprint("room-", shared.rooms))
 }
 
-// Own returns a server for one test, which may crash it but must leave it running.
-func Own(t testing.TB) *Server {
+// Own returns a server for one test. Each setting is NAME=VALUE.
+func Own(t testing.TB, settings ...string) *Server {
 	t.Helper()
-	server, err := Start(programs(t))
+	server, err := Start(programs(t), settings...)
+	check(t, err)
+	t.Cleanup(func() { check(t, server.Stop()) })
+	return server
+}
+
+// Standby returns a running standby that has all that the server has now, and receives nothing more.
+func (s *Server) Standby(t testing.TB) *Server {
+	t.Helper()
+	standby := &Server{bin: s.bin, settings: s.settings}
+	t.Cleanup(func() { check(t, standby.Stop()) })
+	check(t, standby.prepare())
+	check(t, standby.run("pg_basebackup", "--no-sync", "--checkpoint=fast", "--dbname", s.URL()))
+	check(t, os.WriteFile(filepath.Join(standby.dir, "data", "standby.signal"), nil, 0o644))
+	check(t, standby.Resume())
+	return standby
+}
+
+// Connect returns a connection for SQL by hand, on which a room's tables need no schema.
+func Connect(t testing.TB, room string) *pgx.Conn {
+	t.Helper()
+	config, err := pgx.ParseConfig(room)
+	check(t, err)
+	config.RuntimeParams["search_path"] = pgx.Identifier{"dispatch_" + config.RuntimeParams["room"]}.Sanitize()
+	delete(config.RuntimeParams, "room")
+	conn, err := pgx.ConnectConfig(t.Context(), config)
+	check(t, err)
+	t.Cleanup(func() { _ = conn.Close(context.Background()) }) // the test may have stopped the server
+	return conn
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() {
-		if err := server.Stop(); err != nil {
-			t.Error(err)
-		}
-	})
-	return server
 }
