@@ -1,4 +1,4 @@
-package room
+package room_test
 
 import (
 	"fmt"
@@ -6,6 +6,9 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"dispatchroom/internal/submit"
+	. "dispatchroom/room"
 
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -17,7 +20,7 @@ func (d *desk) drain(c *Caller) string {
 	var titles []string
 	for r := d.claim(c, ""); r.Post != nil; r = d.claim(c, "") {
 		titles = append(titles, r.Need.Title)
-		d.done(c, "")
+		d.finish(c)
 	}
 	return strings.Join(titles, " ")
 }
@@ -197,8 +200,6 @@ func TestEveryChangeThatMakesANeedReadyWakesAWaiter(t *testing.T) {
 				free := prepare(d, d.seat("holder"), need)
 				waiter := elsewhere.seat("waiter")
 				equal(t, "nothing to claim", d.claim(waiter, "").Post, nil)
-				// The bell, not the periodic look, must be what ends the wait.
-				bell := elsewhere.db.Changed()
 				got := make(chan *Receipt, 1)
 				go func() {
 					r, _ := waiter.Claim(t.Context(), ClaimRequest{Wait: Span(MaxWait)})
@@ -206,9 +207,13 @@ func TestEveryChangeThatMakesANeedReadyWakesAWaiter(t *testing.T) {
 				}()
 				time.Sleep(10 * time.Millisecond)
 				free()
-				<-bell
-				if r := <-got; r == nil || r.Post == nil || N(r.Need.N) != need {
-					t.Fatalf("the waiter got %+v", r)
+				select {
+				case r := <-got:
+					if r == nil || r.Post == nil || N(r.Need.N) != need {
+						t.Fatalf("the waiter got %+v", r)
+					}
+				case <-time.After(MaxWait / 2): // at the wait's end it would look by itself
+					t.Fatal("nothing woke the waiter")
 				}
 			})
 		})
@@ -272,7 +277,7 @@ func TestARetryReturnsTheFirstReceipt(t *testing.T) {
 		twice(func() (*Receipt, error) { return api.Need(ctx, NeedRequest{Title: new("third"), Tags: &[]string{"a"}}) })
 		twice(func() (*Receipt, error) { return api.Claim(ctx, ClaimRequest{}) })
 		twice(status)
-		d.pass(retryWindow + time.Second)
+		d.pass(submit.Window + time.Second)
 		twice(status)
 		must(d.owner.Post(ctx, PostRequest{Re: N(must(status())(t).Need.N), Text: "and?"}))(t)
 		twice(status)

@@ -1,8 +1,10 @@
-package room
+package room_test
 
 import (
 	"testing"
 	"time"
+
+	. "dispatchroom/room"
 
 	"dispatchroom/room/rules"
 )

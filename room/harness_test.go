@@ -1,14 +1,24 @@
-package room
+package room_test
 
 import (
 	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	. "dispatchroom/room"
+	"dispatchroom/store"
+
+	"dispatchroom/internal/backup"
+	"dispatchroom/internal/engine"
 	"dispatchroom/internal/pgtest"
+	"dispatchroom/internal/session"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
 )
@@ -28,7 +38,31 @@ func suite(t *testing.T, test func(t *testing.T, d *desk)) {
 	t.Run("postgres", func(t *testing.T) { test(t, newDeskAt(t, pgtest.Room(t))) })
 }
 
-func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
+// seeded runs a property test once for each seed, the first on PostgreSQL.
+func seeded(t *testing.T, seeds int, test func(t *testing.T, d *desk, rng *rand.Rand)) {
+	if testing.Short() {
+		seeds = min(seeds, 3)
+	}
+	for seed := range uint64(max(seeds, *moreSeeds)) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			where := "test"
+			if seed == 0 {
+				where = pgtest.Room(t)
+			}
+			test(t, newDeskAt(t, where), rand.New(rand.NewPCG(seed, 1)))
+		})
+	}
+}
+
+var moreSeeds = flag.Int("seeds", 0, "run each property test with this many seeds")
+
+func oneOf[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
+
+func TestMain(m *testing.M) {
+	engine.PollInterval = "1h" // so that only the signal ends a wait early
+	backup.ScryptWork = 4      // the tests of the binary use the real cost
+	os.Exit(pgtest.Main(m))
+}
 
 func newDesk(t testing.TB) *desk {
 	t.Helper()
@@ -57,6 +91,19 @@ func (d *desk) reopen(dir string) *desk {
 		}
 	})
 	return &other
+}
+
+func (d *desk) engine() *engine.Engine { return (*engine.Engine)(d.Room) }
+
+func connOf(c *Caller) *Conn { return (*Conn)((*session.Caller)(c).Conn()) }
+
+// kill makes the process of a caller's connection seem dead.
+func (d *desk) kill(c *Caller) {
+	d.t.Helper()
+	must(0, d.engine().Peek(d.t.Context(), func(t *engine.Tx) error {
+		last := store.Sessions.Get(t, (*session.Caller)(c).Session())
+		return os.Remove(filepath.Join(d.Home(), "run", last.Connection+".lock"))
+	}))(d.t)
 }
 
 func (d *desk) pass(span time.Duration) { d.now.Add(span.Milliseconds()) }
@@ -115,6 +162,12 @@ func (d *desk) claim(c *Caller, ref Ref) *Receipt {
 func (d *desk) done(c *Caller, ref Ref) *Receipt {
 	d.t.Helper()
 	return must(c.Done(d.t.Context(), DoneRequest{Need: ref, Shipped: "the work", Where: "main"}))(d.t)
+}
+
+// finish calls done without a need, in words of its own.
+func (d *desk) finish(c *Caller) *Receipt {
+	d.t.Helper()
+	return must(c.Done(d.t.Context(), DoneRequest{Shipped: fmt.Sprint("the work at ", d.posts()), Where: "main"}))(d.t)
 }
 
 func (d *desk) rule(c *Caller, req RuleRequest) *Receipt {

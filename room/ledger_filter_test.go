@@ -1,18 +1,18 @@
-package room
+package room_test
 
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
+
+	. "dispatchroom/room"
 
 	"dispatchroom/room/rules"
 )
 
-// Each filter here has common and rare values, so that the walks give way to one another in every manner.
+// Each filter here has common and rare values, since a query finds few needs in another way than many.
 func TestCombinedFiltersPageThroughExactlyTheirNeeds(t *testing.T) {
 	suite(t, func(t *testing.T, d *desk) {
 		ctx, rng := t.Context(), rand.New(rand.NewPCG(3, 4))
@@ -41,8 +41,9 @@ func TestCombinedFiltersPageThroughExactlyTheirNeeds(t *testing.T) {
 		}
 		must(0, d.Index(ctx, func(int64, int64) {}))(t)
 		needs := map[int64]*Need{}
-		for _, n := range must(d.Ledger(ctx, LedgerRequest{State: stateAll, PageSize: -1}))(t).Needs {
-			needs[n.N] = n
+		var unfiltered []int64
+		for _, n := range must(d.Ledger(ctx, LedgerRequest{State: "all", PageSize: -1}))(t).Needs {
+			needs[n.N], unfiltered = n, append(unfiltered, n.N)
 		}
 		for _, query := range []string{"", "usual", "seldom"} {
 			for _, tag := range []string{"", "wide", "narrow"} {
@@ -51,14 +52,12 @@ func TestCombinedFiltersPageThroughExactlyTheirNeeds(t *testing.T) {
 						if query+tag == "" {
 							continue
 						}
-						want := slices.DeleteFunc(slices.Sorted(maps.Keys(needs)), func(number int64) bool {
+						want := slices.DeleteFunc(slices.Clone(unfiltered), func(number int64) bool {
 							n := needs[number]
 							return query != "" && said[query][number] == 0 || tag != "" && n.Tags[0] != tag ||
 								holder != "" && n.Holder != holder || state != "all" && string(n.State) != state
 						})
-						slices.SortStableFunc(want, func(a, b int64) int {
-							return cmp.Or(cmp.Compare(said[query][b], said[query][a]), strings.Compare(fmt.Sprint(needs[b].Live()), fmt.Sprint(needs[a].Live())))
-						})
+						slices.SortStableFunc(want, func(a, b int64) int { return cmp.Compare(said[query][b], said[query][a]) })
 						req := LedgerRequest{Query: query, Tag: tag, Holder: holder, State: state, PageSize: 1 + len(want)/3}
 						var got []int64
 						for more := true; more; {

@@ -92,7 +92,10 @@ func (c *Caller) Pass(news *News, shown int) (rewind func()) {
 	me := c.session()
 	before := me.MoveCursor(func(at session.Cursor) session.Cursor { return at.Pass(news.From, news.Cursor(shown), shown) })
 	return func() {
-		me.MoveCursor(func(at session.Cursor) session.Cursor { return at.TakeBack(before) })
+		after := me.MoveCursor(func(at session.Cursor) session.Cursor { return at.TakeBack(before) })
+		if !after.Unsaved {
+			_ = me.Confirm(context.Background()) // a later call has stored the page; if this fails, the next call tries again
+		}
 	}
 }
 

@@ -1,10 +1,13 @@
-package room
+package room_test
 
 import (
 	"fmt"
 	"strings"
 	"testing"
 	"time"
+
+	"dispatchroom/internal/engine"
+	. "dispatchroom/room"
 
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -54,7 +57,7 @@ func TestWhatConcernsASeat(t *testing.T) {
 func TestTheCursorErrsBehind(t *testing.T) {
 	suite(t, func(t *testing.T, d *desk) {
 		ctx, api := t.Context(), d.seat("api")
-		die := func() { must(0, api.conn.dropLock())(t); api = d.seat("api") }
+		die := func() { d.kill(api); api = d.seat("api") }
 		d.say(d.owner, PostRequest{Text: "one"})
 		d.read(api)
 		die()
@@ -73,7 +76,7 @@ func TestTheCursorErrsBehind(t *testing.T) {
 		rewind()
 		die()
 		api.Pass(must(api.Read(ctx, ReadRequest{}))(t), 1)
-		must(0, api.conn.Close())(t)
+		must(0, connOf(api).Close())(t)
 		equal(t, "after a rewind, half a page and a clean exit", d.heard(d.seat("api")), "three")
 	})
 }
@@ -141,10 +144,12 @@ func TestQuestionsWaitUntilAnswered(t *testing.T) {
 	questions := func() int { return len(must(d.Waiting(ctx, Owner))(t).Questions) }
 	d.claim(api, need)
 	must(api.Status(ctx, StatusRequest{Doing: "which port?", Note: "question"}))(t)
-	must(web.Status(ctx, StatusRequest{Doing: "anything for me?", Note: "question"}))(t)
+	asked := must(web.Status(ctx, StatusRequest{Doing: "anything for me?", Note: "question"}))(t).Post.Seq
 	equal(t, "questions", questions(), 2)
 	d.say(d.owner, PostRequest{Text: "8080", Re: need})
-	d.say(d.owner, PostRequest{Text: "not yet", To: "web"})
+	d.say(d.owner, PostRequest{Text: "good morning", To: "web"})
+	equal(t, "questions", questions(), 1)
+	d.say(d.owner, PostRequest{Text: "not yet", Re: N(asked)})
 	equal(t, "questions", questions(), 0)
 }
 
@@ -186,9 +191,9 @@ func TestTheLedgerFindsWhatAPersonOrABylineFinished(t *testing.T) {
 		d.done(d.owner, mine)
 		for _, state := range []string{"done", "claimed"} {
 			need := d.get(d.need(state))
-			must(0, d.write(t.Context(), false, func(t *tx) error {
+			must(0, d.engine().Write(t.Context(), func(t *engine.Tx) error {
 				move := record.Post{Verb: record.Move, Re: need.ID, Args: record.Args{State: state, Set: []string{"assignee"}, Assignee: "Build Bot"}}
-				_, err := t.append(&record.Entry{Record: record.Record{Seat: Owner, Via: record.ViaImport, Post: move}})
+				_, err := t.Append(&record.Entry{Record: record.Record{Seat: Owner, Via: record.ViaImport, Post: move}})
 				return err
 			}))(t)
 		}

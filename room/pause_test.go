@@ -1,9 +1,11 @@
-package room
+package room_test
 
 import (
 	"fmt"
 	"testing"
 	"time"
+
+	. "dispatchroom/room"
 
 	"dispatchroom/room/rules"
 )
@@ -20,7 +22,7 @@ func TestNothingButARulingFreesAPausedNeed(t *testing.T) {
 					refused(d.owner.Claim(ctx, ClaimRequest{Need: need}))(t, rules.Conflict, "paused")
 					equal(t, "what is ready after "+after, d.drain(d.owner), "")
 				}
-				must(0, api.conn.Close())(t)
+				must(0, connOf(api).Close())(t)
 				api = d.seat("api")
 				equal(t, "the notice", must(api.Briefing(ctx))(t).Pause.Words.Text, "Wait,  don't touch billing!")
 				stillPaused("a restart")
@@ -97,7 +99,7 @@ func TestTheRoomsPause(t *testing.T) {
 func TestChildrenShareTheirParentsPause(t *testing.T) {
 	suite(t, func(t *testing.T, d *desk) {
 		ctx, parent, need := t.Context(), d.chair("parent"), d.need("work")
-		child := d.join(parent.conn, JoinRequest{Handle: "child"})
+		child := d.join(connOf(parent), JoinRequest{Handle: "child"})
 		d.claim(child, need)
 		must(child.Pause(ctx, PauseRequest{Direction: "stop"}))(t)
 		refused(parent.Rule(ctx, RuleRequest{Ruling: "back_to_work", Seat: "child"}))(t, rules.Forbidden, "shares your connection")
@@ -105,8 +107,8 @@ func TestChildrenShareTheirParentsPause(t *testing.T) {
 
 		must(parent.Pause(ctx, PauseRequest{Direction: "stop"}))(t)
 		refused(child.Done(ctx, DoneRequest{Shipped: "it", Where: "main"}))(t, rules.Conflict, "parent is paused")
-		refused(d.join(parent.conn, JoinRequest{Handle: "later"}).Claim(ctx, ClaimRequest{}))(t, rules.Conflict, "paused")
-		must(0, parent.conn.Close())(t)
+		refused(d.join(connOf(parent), JoinRequest{Handle: "later"}).Claim(ctx, ClaimRequest{}))(t, rules.Conflict, "paused")
+		must(0, connOf(parent).Close())(t)
 		n := d.get(need)
 		equal(t, "the need", fmt.Sprint(n.State, " ", n.Holder), "paused parent")
 	})

@@ -1,4 +1,4 @@
-package room
+package room_test
 
 import (
 	"encoding/json"
@@ -6,6 +6,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"dispatchroom/internal/board/tasks"
+	"dispatchroom/internal/engine"
+	. "dispatchroom/room"
 
 	"dispatchroom/room/audit"
 	"dispatchroom/room/rules"
@@ -32,19 +36,15 @@ func TestRedactedWordsLeaveEveryView(t *testing.T) {
 		leak(d.owner.Post(ctx, PostRequest{Text: secret, Summary: secret, To: "canon"}))
 		leak(d.owner.Post(ctx, PostRequest{Text: secret, Panic: true}))
 		chair := d.chair("chair")
-		for i := range indexBlock {
+		for i := range engine.IndexBlock {
 			must(chair.Post(ctx, PostRequest{Text: fmt.Sprint("filler ", i)}))(t)
 		}
 		if err := d.Index(ctx, func(int64, int64) {}); err != nil {
 			t.Fatal(err)
 		}
 		views := func() string {
-			cards := append(must(d.Tasks(ctx, TaskFilter{}))(t), must(d.Task(ctx, string(n)))(t))
-			var board string
-			for _, card := range cards {
-				board += string(card.JSON())
-			}
-			return board + string(d.export()) + string(must(json.Marshal([]any{
+			return string(d.export()) + string(must(json.Marshal([]any{
+				must(tasks.List(ctx, d.Room, tasks.Filter{}))(t), must(tasks.Get(ctx, d.Room, string(n)))(t),
 				must(d.Ledger(ctx, LedgerRequest{}))(t), must(d.Thread(ctx, ThreadRequest{Need: n}))(t), must(d.Roster(ctx))(t),
 				must(d.Waiting(ctx, Owner))(t), must(d.Log(ctx, LogRequest{}))(t), must(api.Briefing(ctx))(t),
 				must(api.Read(ctx, ReadRequest{All: true}))(t), must(d.Search(ctx, SearchRequest{Query: secret}))(t),
@@ -93,7 +93,7 @@ func TestARedactionThatAReaderHoldsUpSaysSoAndCanBeFinished(t *testing.T) {
 	t.Parallel() // it waits out SQLite's patience
 	d := newDesk(t)
 	n := d.need("oops")
-	err := d.reopen(d.opts.Dir).view(t.Context(), func(*tx) error {
+	err := d.reopen(d.opts.Dir).engine().View(t.Context(), func(*engine.Tx) error {
 		refused(d.owner.Redact(t.Context(), n))(t, rules.Unavailable, "may linger", "`dispatch redact 3` again")
 		return nil
 	})

@@ -1,4 +1,4 @@
-package room
+package room_test
 
 import (
 	"fmt"
@@ -6,6 +6,11 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"dispatchroom/internal/session"
+
+	"dispatchroom/internal/engine"
+	. "dispatchroom/room"
 
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -35,7 +40,7 @@ func TestEachWayInHasItsGrant(t *testing.T) {
 			launched: "unattended 90d [ops]",
 			d.join(d.connect(), JoinRequest{Handle: "Walker", Roles: []string{"Front End"}}): "unattended 7d [front-end]",
 			d.join(d.connect(), d.code(InviteRequest{Handle: "invited"})):                    "session 1d []",
-			d.join(launched.conn, JoinRequest{Handle: "child"}):                              "session 90d [ops]",
+			d.join(connOf(launched), JoinRequest{Handle: "child"}):                           "session 90d [ops]",
 		} {
 			me := d.me(caller)
 			equal(t, me.Handle, fmt.Sprint(me.Custody, " ", Span(me.Ends.Sub(me.Granted)), " ", me.Roles), want)
@@ -65,12 +70,12 @@ func TestUsedExpiredAndGuessedCodesAreRefusedAlike(t *testing.T) {
 		used, expired := d.code(InviteRequest{Handle: "a"}), d.code(InviteRequest{Handle: "b"})
 		d.join(d.connect(), JoinRequest{Code: " " + strings.ToLower(strings.ReplaceAll(used.Code, "-", " "))})
 		equal(t, "a used code", answer(used), want)
-		d.pass(codeLife)
+		d.pass(session.CodeLife)
 		equal(t, "an expired code", answer(expired), want)
-		equal(t, "a guess", answer(guess), errBadCode.Error())
+		equal(t, "a guess", answer(guess), session.ErrBadCode.Error())
 
 		good := d.code(InviteRequest{Handle: "c"})
-		for range maxGuesses {
+		for range 10 {
 			equal(t, "a guess", answer(guess), want)
 		}
 		refused(d.connect().Join(ctx, good))(t, rules.Forbidden, "Too many")
@@ -82,9 +87,8 @@ func TestUsedExpiredAndGuessedCodesAreRefusedAlike(t *testing.T) {
 func TestAnInvitationCannotBeTakenOverByAWalkIn(t *testing.T) {
 	d := newDesk(t)
 	code := d.code(InviteRequest{Handle: "lead", Chair: true})
-	squatter := d.join(d.connect(), JoinRequest{Handle: "lead"})
-	refused(d.connect().Join(t.Context(), code))(t, rules.Conflict, "taken")
-	equal(t, "a chair", d.me(squatter).Chair, false)
+	refused(d.connect().Join(t.Context(), JoinRequest{Handle: "lead"}))(t, rules.Forbidden, "joins by its code")
+	equal(t, "a chair", d.me(d.join(d.connect(), code)).Chair, true)
 }
 
 func TestAnOvernightGap(t *testing.T) {
@@ -93,7 +97,7 @@ func TestAnOvernightGap(t *testing.T) {
 		seat := func(custody string) *Caller {
 			return d.join(d.connect(), d.code(InviteRequest{Handle: custody, Custody: custody, For: Span(7 * day)}))
 		}
-		unattended, checkedIn, session := seat("unattended"), seat("checked-in"), seat("session")
+		unattended, checkedIn, perSession := seat("unattended"), seat("checked-in"), seat("session")
 		d.claim(unattended, need)
 		key := d.me(unattended).Key
 		must(d.owner.Post(ctx, PostRequest{Text: "overnight"}))(t)
@@ -103,16 +107,16 @@ func TestAnOvernightGap(t *testing.T) {
 		me := d.me(unattended)
 		equal(t, "the seat", fmt.Sprint(me.Key, me.Holds, len(me.Sessions)), fmt.Sprint(key, []Ref{need}, 1))
 
-		refused(session.Read(ctx, ReadRequest{}))(t, rules.Unseated, "idle", "new code")
-		refused(session.conn.Join(ctx, JoinRequest{Handle: "session"}))(t, rules.Unseated, "new code")
-		equal(t, "what it reads", d.read(d.join(session.conn, d.code(InviteRequest{Handle: "session"})))[0].Words.Text, "overnight")
+		refused(perSession.Read(ctx, ReadRequest{}))(t, rules.Unseated, "idle", "new code")
+		refused(connOf(perSession).Join(ctx, JoinRequest{Handle: "session"}))(t, rules.Unseated, "new code")
+		equal(t, "what it reads", d.read(d.join(connOf(perSession), d.code(InviteRequest{Handle: "session"})))[0].Words.Text, "overnight")
 
 		for range 2 {
 			refused(checkedIn.Read(ctx, ReadRequest{}))(t, rules.Pending, "dispatch approve checked-in")
-			refused(checkedIn.conn.Join(ctx, JoinRequest{Handle: "checked-in"}))(t, rules.Pending)
+			refused(connOf(checkedIn).Join(ctx, JoinRequest{Handle: "checked-in"}))(t, rules.Pending)
 			equal(t, "returns that wait", len(must(d.Waiting(ctx, Owner))(t).Returns), 1)
 			must(d.owner.Approve(ctx, ApproveRequest{Handle: "checked-in"}))(t)
-			equal(t, "its cadence", d.me(d.join(checkedIn.conn, JoinRequest{Handle: "checked-in"})).Dials.Cadence, "human")
+			equal(t, "its cadence", d.me(d.join(connOf(checkedIn), JoinRequest{Handle: "checked-in"})).Dials.Cadence, "human")
 			d.pass(14 * time.Hour)
 		}
 	})
@@ -121,7 +125,7 @@ func TestAnOvernightGap(t *testing.T) {
 func TestAnApprovalIsForTheOneWhoAsked(t *testing.T) {
 	suite(t, func(t *testing.T, d *desk) {
 		ctx, elsewhere, back := t.Context(), d.reopen(t.TempDir()), JoinRequest{Handle: "api"}
-		must(0, d.join(d.connect(), d.code(InviteRequest{Handle: "api", Custody: "checked-in"})).conn.Close())(t)
+		must(0, connOf(d.join(d.connect(), d.code(InviteRequest{Handle: "api", Custody: "checked-in"}))).Close())(t)
 		refused(d.owner.Approve(ctx, ApproveRequest{Handle: "api"}))(t, rules.NotFound)
 		refused(d.connect().Join(ctx, back))(t, rules.Pending)
 		asked := must(d.Waiting(ctx, Owner))(t).Returns[0].ID
@@ -142,14 +146,14 @@ func TestWhereAnUnattendedSeatReturnsFrom(t *testing.T) {
 		resumed := first.join(first.connect(), JoinRequest{Handle: "api", Resume: true})
 		refused(api.Post(ctx, PostRequest{Text: "still here"}))(t, rules.Unseated)
 		refused(second.connect().Join(ctx, JoinRequest{Handle: "api", Resume: true}))(t, rules.Pending)
-		must(0, resumed.conn.Close())(t)
+		must(0, connOf(resumed).Close())(t)
 
 		choices := must(first.connect().Join(ctx, JoinRequest{}))(t).Choices
 		equal(t, "the choice", fmt.Sprint(len(choices), choices[0].Seat.Handle, choices[0].Open), fmt.Sprint(1, "api", false))
 		must(0, os.RemoveAll(first.opts.Dir))(t)
 		second.join(second.connect(), back)
 
-		must(0, d.chair("lead").conn.Close())(t)
+		must(0, connOf(d.chair("lead")).Close())(t)
 		refused(d.connect().Join(ctx, JoinRequest{Handle: "lead"}))(t, rules.Pending)
 		d.seat("lead")
 	})
@@ -158,9 +162,9 @@ func TestWhereAnUnattendedSeatReturnsFrom(t *testing.T) {
 func TestCustodyCanChange(t *testing.T) {
 	suite(t, func(t *testing.T, d *desk) {
 		ctx, back := t.Context(), JoinRequest{Handle: "api"}
-		must(0, d.join(d.connect(), d.code(InviteRequest{Handle: "api"})).conn.Close())(t)
+		must(0, connOf(d.join(d.connect(), d.code(InviteRequest{Handle: "api"}))).Close())(t)
 		must(d.owner.Grant(ctx, GrantRequest{Handle: "api", Custody: "unattended"}))(t)
-		must(0, d.join(d.connect(), back).conn.Close())(t)
+		must(0, connOf(d.join(d.connect(), back)).Close())(t)
 		must(d.owner.Grant(ctx, GrantRequest{Handle: "api", Custody: "Checked In"}))(t)
 		refused(d.owner.Grant(ctx, GrantRequest{Handle: "api", Cadence: "scheduler"}))(t, rules.Invalid, "only be human")
 		conn := d.connect()
@@ -188,7 +192,7 @@ func TestAnEndedOrRevokedSeatStaysOut(t *testing.T) {
 		for _, seat := range []*Caller{ended, revoked} {
 			handle, relaunched := seat.Handle(), d.connect()
 			refused(seat.Post(ctx, PostRequest{Text: "hello"}))(t, rules.Unseated, handle)
-			refused(seat.conn.Join(ctx, JoinRequest{Handle: "fresh"}))(t, rules.Unseated, handle)
+			refused(connOf(seat).Join(ctx, JoinRequest{Handle: "fresh"}))(t, rules.Unseated, handle)
 			refused(d.connect().Join(ctx, JoinRequest{Handle: handle, Resume: true}))(t, rules.Unseated, handle)
 			refused(0, relaunched.Launch(ctx, Launch{Seat: handle}))(t, rules.Unseated, handle)
 			refused(relaunched.Join(ctx, JoinRequest{Handle: "fresh"}))(t, rules.Unseated, handle)
@@ -197,14 +201,14 @@ func TestAnEndedOrRevokedSeatStaysOut(t *testing.T) {
 		}
 		refused(d.owner.Extend(ctx, ExtendRequest{Handle: "revoked"}))(t, rules.Conflict, "final")
 		equal(t, "seats extended", len(must(d.owner.Extend(ctx, ExtendRequest{All: true}))(t)), 2)
-		equal(t, "its new grant", d.me(d.join(ended.conn, JoinRequest{Handle: "ended"})).Ends, Time(d.now.Load()).Add(7*day))
+		equal(t, "its new grant", d.me(d.join(connOf(ended), JoinRequest{Handle: "ended"})).Ends, Time(d.now.Load()).Add(7*day))
 	})
 }
 
 func TestChildrenEndWithTheConnection(t *testing.T) {
 	suite(t, func(t *testing.T, d *desk) {
 		ctx, parent, need := t.Context(), d.chair("parent"), d.need("work")
-		conn := parent.conn
+		conn := connOf(parent)
 		d.seat("other")
 		child := d.join(conn, JoinRequest{Handle: "child", Autonomy: "review"})
 		me := d.me(child)
@@ -218,7 +222,7 @@ func TestChildrenEndWithTheConnection(t *testing.T) {
 		refused(conn.As(ctx, "brief"))(t, rules.Forbidden)
 		d.claim(child, need)
 		must(child.Status(ctx, StatusRequest{Doing: "half way"}))(t)
-		must(0, conn.dropLock())(t) // as a death would
+		d.kill(parent)
 		must(d.Roster(ctx))(t)
 		equal(t, "the holder", d.get(need).Holder, "parent")
 		equal(t, "the handover", d.claim(d.seat("parent"), "").Work.Notes[0].Words.Doing, "half way")
@@ -269,18 +273,19 @@ func TestDialsAndDrafts(t *testing.T) {
 		equal(t, "the agent's second call", must(api.Done(ctx, done))(t).Post.Seq, posted.Seq)
 
 		d.claim(api, two)
-		must(api.Done(ctx, DoneRequest{Shipped: "it", Where: "main"}))(t)
+		done.Need = two
+		must(api.Done(ctx, DoneRequest{Need: two, Shipped: "it", Where: "main"}))(t)
 		equal(t, "on whose word", must(api.Done(ctx, done))(t).Post.Post.Args.Reviewed, "agent")
 		equal(t, "the drafts that wait", len(must(d.Waiting(ctx, Owner))(t).Drafts), 0)
 
 		strict := d.launch(Launch{Seat: "strict", Autonomy: "review", Cadence: "human", Roles: []string{"ops"}})
-		refused(strict.conn.Join(ctx, JoinRequest{Autonomy: "run"}))(t, rules.Forbidden, "cannot loosen")
-		refused(strict.conn.Join(ctx, JoinRequest{Handle: "strict", Cadence: "scheduler"}))(t, rules.Forbidden, "cannot loosen")
-		equal(t, "its roles", fmt.Sprint(must(strict.conn.Join(ctx, JoinRequest{Roles: []string{"admin"}}))(t).Me.Roles), "[ops]")
-		child := d.join(strict.conn, JoinRequest{Handle: "helper", Autonomy: "run"})
+		refused(connOf(strict).Join(ctx, JoinRequest{Autonomy: "run"}))(t, rules.Forbidden, "cannot loosen")
+		refused(connOf(strict).Join(ctx, JoinRequest{Handle: "strict", Cadence: "scheduler"}))(t, rules.Forbidden, "cannot loosen")
+		equal(t, "its roles", fmt.Sprint(must(connOf(strict).Join(ctx, JoinRequest{Roles: []string{"admin"}}))(t).Me.Roles), "[ops]")
+		child := d.join(connOf(strict), JoinRequest{Handle: "helper", Autonomy: "run"})
 		equal(t, "a child's message", must(child.Post(ctx, PostRequest{Text: "hello"}))(t).Post, nil)
 		equal(t, "a pause", must(strict.Pause(ctx, PauseRequest{Direction: "stop"}))(t).Draft, nil)
-		must(0, strict.conn.Close())(t)
+		must(0, connOf(strict).Close())(t)
 		refused(d.connect().Join(ctx, JoinRequest{Handle: "strict", Autonomy: "interject"}))(t, rules.Forbidden, "cannot loosen")
 		equal(t, "after a launch with other flags", d.me(d.launch(Launch{Seat: "strict", Chair: true})).Chair, false)
 	})
@@ -288,14 +293,14 @@ func TestDialsAndDrafts(t *testing.T) {
 
 func TestARoomSeatsAThousandBesideItsOwner(t *testing.T) {
 	d := newDesk(t)
-	d.inStore(func(t *tx) (err error) {
+	must(0, d.engine().Create(t.Context(), func(t *engine.Tx) (err error) {
 		for i := 1; i < rules.MaxSeats && err == nil; i++ {
-			err = t.seatForToken(t.Seat(Owner), TokenRequest{Handle: fmt.Sprint("seat-", i)})
+			err = t.NewSeat(record.Args{Handle: fmt.Sprint("seat-", i), Way: rules.WayToken, Steward: Owner, Custody: rules.CustodyUnattended, Ends: t.Now.Add(time.Hour)})
 		}
 		return err
-	})
-	d.tokenFor("last")
+	}))(t)
+	must(d.owner.Token(t.Context(), TokenRequest{Handle: "last"}))(t)
 	refused(d.owner.Token(t.Context(), TokenRequest{Handle: "another"}))(t, rules.Conflict, "limit of 1000")
 	must(d.owner.Revoke(t.Context(), "last"))(t)
-	d.tokenFor("another")
+	must(d.owner.Token(t.Context(), TokenRequest{Handle: "another"}))(t)
 }

@@ -1,4 +1,4 @@
-package room
+package room_test
 
 import (
 	"errors"
@@ -9,7 +9,10 @@ import (
 	"testing"
 	"time"
 
+	. "dispatchroom/room"
+
 	"dispatchroom/internal/locate"
+	"dispatchroom/internal/session"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
 )
@@ -21,7 +24,7 @@ func TestAStruckPostIsNotUnreadAndWakesNobody(t *testing.T) {
 			return N(must(d.owner.Post(ctx, PostRequest{Text: text, To: "api", Panic: true}))(t).Post.Seq)
 		}
 		var slips []Ref
-		for i := range maxPanics + 1 {
+		for i := range 3 + 1 {
 			slips = append(slips, post(fmt.Sprint("a slip ", i)))
 		}
 		equal(t, "unread", must(api.Inbox(ctx, 0))(t).Unread, len(slips))
@@ -61,9 +64,9 @@ func TestABareDoneNeverFinishesANeedThatTheSeatHasNotHeardOf(t *testing.T) {
 			lose(d, api, old)
 			d.rule(d.owner, RuleRequest{Ruling: "assign", Need: handed, Seat: "api"})
 			refused(api.Done(t.Context(), DoneRequest{Shipped: "the work", Where: "main"}))(t, rules.Conflict, "#"+string(old), "#"+string(handed))
-			refused(api.Release(t.Context(), ReleaseRequest{Why: "stuck"}))(t, rules.Conflict, "handed")
+			refused(api.Release(t.Context(), ReleaseRequest{Why: "stuck"}))(t, rules.Conflict, "#"+string(old), "#"+string(handed))
 			d.read(api)
-			equal(t, "the need that is done", N(d.done(api, "").Need.N), handed)
+			equal(t, "the need that is done", N(d.finish(api).Need.N), handed)
 		})
 	}
 }
@@ -154,7 +157,10 @@ func TestATildeIsTheHomeFolder(t *testing.T) {
 	shop := filepath.Join(home, "shop")
 	must(0, os.Mkdir(shop, 0o700))(t)
 	r := must(Open(Options{Home: "~/rooms", Room: "~/shop", SealKey: "~/key", Dir: t.TempDir()}))(t)
-	equal(t, "the paths", [3]string{r.Home(), r.Worktree(), filepath.Clean(r.sealKey)}, [3]string{filepath.Join(home, "rooms"), shop, filepath.Join(home, "key")})
+	equal(t, "the paths", [2]string{r.Home(), r.Worktree()}, [2]string{filepath.Join(home, "rooms"), shop})
+	must(r.As(Owner, record.ViaCLI).Post(t.Context(), PostRequest{Text: "hello"}))(t)
+	must(0, r.Close())(t)
+	must(os.Stat(filepath.Join(home, "key")))(t)
 	equal(t, "a name that starts with one", locate.ExpandHome("~rooms"), "~rooms")
 }
 
@@ -229,13 +235,13 @@ func TestARetriedCodeSaysThatTheSeatIsTaken(t *testing.T) {
 	refused(conn.Join(t.Context(), JoinRequest{Code: code}))(t, rules.Unseated, "not valid", "holds api")
 }
 
-func TestABlockerOutsideANeedLastsUntilTheNextStatus(t *testing.T) {
+func TestABlockerOutsideANeedOutlastsLaterReports(t *testing.T) {
 	d := newDesk(t)
 	api := d.seat("api")
 	for i, step := range []struct {
 		note  string
 		waits int
-	}{{"blocker", 1}, {"", 0}, {"blocker", 1}, {"question", 1}, {"", 1}} {
+	}{{"blocker", 1}, {"", 1}, {"blocker", 2}, {"question", 3}, {"", 3}} {
 		must(api.Status(t.Context(), StatusRequest{Doing: fmt.Sprint("step ", i), Note: step.note}))(t)
 		equal(t, fmt.Sprint("what waits after step ", i), len(must(d.Waiting(t.Context(), Owner))(t).Questions), step.waits)
 	}
@@ -268,6 +274,7 @@ func TestADraftThatAPersonPostedIsNotPostedAgainAsReviewed(t *testing.T) {
 		again := must(api.Need(ctx, reviewed))(t)
 		equal(t, "the repeat", again.Repeat && again.Post.Seq == posted, true)
 
+		d.pass(time.Hour)
 		equal(t, "a new draft of the same", must(api.Need(ctx, req))(t).Draft.ID, id)
 		equal(t, "its posting is a repeat", must(api.Need(ctx, reviewed))(t).Repeat, false)
 
@@ -287,22 +294,6 @@ func TestAFilterThatNoDatabaseCouldHoldMatchesNothing(t *testing.T) {
 	})
 }
 
-func TestOnlyEndedSeatsPlacesAreForgotten(t *testing.T) {
-	d := newDesk(t)
-	ctx := t.Context()
-	for _, handle := range []string{"gone", "back"} {
-		must(d.connect().Join(ctx, JoinRequest{Handle: handle}))(t)
-	}
-	d.pass(walkInGrant)
-	must(d.owner.Extend(ctx, ExtendRequest{Handle: "back", For: Span(launchGrant)}))(t)
-	d.pass(placeLife)
-	equal(t, "the seat that is here", must(d.Here(ctx))(t)[0].Me.Handle, "back")
-	must(0, d.view(ctx, func(tx *tx) error {
-		equal(t, "places", len(tx.raw.Asides(asidePlace, "", int64(tx.now))), 1)
-		return nil
-	}))(t)
-}
-
 func TestWhatAnotherSeatHasUndoneIsNoRetry(t *testing.T) {
 	d := newDesk(t)
 	ctx, lead := t.Context(), d.chair("lead")
@@ -316,10 +307,10 @@ func TestWhatAnotherSeatHasUndoneIsNoRetry(t *testing.T) {
 		return func() (*Receipt, error) { return c.Rule(ctx, req) }
 	}
 	orient := func(c *Caller, section string) func() (*Receipt, error) {
-		return func() (*Receipt, error) { return c.Orient(ctx, OrientRequest{Section: section, Text: c.handle}) }
+		return func() (*Receipt, error) { return c.Orient(ctx, OrientRequest{Section: section, Text: c.Handle()}) }
 	}
 	canon := func(c *Caller) func() (*Receipt, error) {
-		return func() (*Receipt, error) { return c.Post(ctx, PostRequest{To: "canon", Text: c.handle}) }
+		return func() (*Receipt, error) { return c.Post(ctx, PostRequest{To: "canon", Text: c.Handle()}) }
 	}
 	for name, turns := range map[string][2]func() (*Receipt, error){
 		"a seat's pause":   {pause(d.owner, PauseRequest{Seat: "api", Direction: "stop"}), rule(lead, RuleRequest{Ruling: "back_to_work", Seat: "api"})},
@@ -346,7 +337,7 @@ func TestTheSameStatusRenewsALeaseAndStampsANewCommit(t *testing.T) {
 	status := func() *Receipt { return must(api.Status(ctx, StatusRequest{Doing: "working"}))(t) }
 	d.claim(api, need)
 	for _, commit := range []atCommit{"aaaa", "bbbb"} {
-		api.git = commit
+		api = (*Caller)(session.As(d.engine(), "api", record.ViaCLI, session.Client{Git: commit}))
 		equal(t, "the commit", status().Need.Commit, string(commit))
 		equal(t, "the retry repeats", status().Repeat, true)
 	}

@@ -1,4 +1,4 @@
-package room
+package room_test
 
 import (
 	"fmt"
@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	. "dispatchroom/room"
 
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -123,7 +125,7 @@ func TestTheLedgerCountsAgingNeedsWhateverTheLastSweepSaw(t *testing.T) {
 		for round := range 40 {
 			posted := 3
 			if round%20 == 0 {
-				posted += shortlisted
+				posted += 128
 			}
 			for range posted {
 				live = append(live, d.need(fmt.Sprint("need ", len(live))))
@@ -139,7 +141,7 @@ func TestTheLedgerCountsAgingNeedsWhateverTheLastSweepSaw(t *testing.T) {
 			}
 			all := must(d.Ledger(t.Context(), LedgerRequest{State: "open", PageSize: -1}))(t)
 			want := slices.DeleteFunc(all.Needs, func(n *Need) bool { return !n.Aging(all.Now, all.Settings.Aging) })
-			got := must(d.Ledger(t.Context(), LedgerRequest{State: stateAging, PageSize: -1}))(t)
+			got := must(d.Ledger(t.Context(), LedgerRequest{State: "aging", PageSize: -1}))(t)
 			equal(t, fmt.Sprint("the count in round ", round), got.Aging, min(len(want), MaxUnread))
 			equal(t, "whether they are the same", slices.EqualFunc(got.Needs, want, func(a, b *Need) bool { return a.N == b.N }), true)
 		}

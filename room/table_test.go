@@ -1,4 +1,4 @@
-package room
+package room_test
 
 import (
 	"fmt"
@@ -7,6 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	. "dispatchroom/room"
+
+	"dispatchroom/internal/submit"
 	"dispatchroom/internal/testbin"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -49,7 +52,7 @@ func newScene(d *desk, state rules.NeedState) *scene {
 	case rules.Closed:
 		d.rule(d.owner, RuleRequest{Ruling: "invalidated", Need: s.need})
 	}
-	d.pass(retryWindow + 1e9)
+	d.pass(submit.Window + 1e9)
 	equal(t, "the scene's state", d.get(s.need).State, state)
 	return s
 }
@@ -139,7 +142,7 @@ func outcome(verb string, state rules.NeedState, actor string) (rules.NeedState,
 
 func TestEveryStateVerbAndActor(t *testing.T) {
 	for _, ruling := range Rulings {
-		if allowed["rule "+ruling] == nil {
+		if allowed["rule "+ruling] == nil && ruling != rules.Dismiss { // which is about a question, whatever its need
 			t.Errorf("the ruling %s has no line in the contract", ruling)
 		}
 	}

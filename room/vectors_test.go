@@ -1,4 +1,4 @@
-package room
+package room_test
 
 import (
 	"bytes"
@@ -10,6 +10,12 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"dispatchroom/internal/backup"
+	"dispatchroom/internal/board/tasks"
+	"dispatchroom/internal/engine"
+	"dispatchroom/internal/importer/load"
+	. "dispatchroom/room"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -126,9 +132,8 @@ func (s *vectorSet) ofExports(d *desk) {
 	// What follows is well signed, by someone who has the keys.
 	last := must(d.Log(t.Context(), LogRequest{After: -1}))(t)[0]
 	var prev string
-	if err := d.view(t.Context(), func(t *tx) error {
-		row, _ := t.row(9)
-		prev = signedOf(row).Hash().String()
+	if err := d.engine().View(t.Context(), func(t *engine.Tx) error {
+		prev = t.Entry(9).Signed.Hash().String()
 		return nil
 	}); err != nil {
 		t.Fatal(err)
@@ -137,12 +142,7 @@ func (s *vectorSet) ofExports(d *desk) {
 		e := &record.Entry{Record: last.Record, Words: record.Words{Text: "hello"}}
 		e.Seq, e.ID, e.Prev, e.Session, e.Via, e.Post = 10, record.NewID(10, e.At), prev, "", record.ViaCLI, record.Post{Kind: record.Message}
 		change(e)
-		key := d.keys[must(d.Info(t.Context()))(t).HostKey]
-		for _, member := range must(d.Roster(t.Context()))(t).Seats {
-			if member.Handle == signer {
-				key = d.keyOf(member.Seat)
-			}
-		}
+		key := d.keyOf(signer)
 		tenth := must(record.Sign(e, key))(t)
 		edit := strings.NewReplacer(replace...)
 		if words := []byte(edit.Replace(string(tenth.Words))); !bytes.Equal(words, tenth.Words) {
@@ -162,7 +162,7 @@ func (s *vectorSet) ofExports(d *desk) {
 	bad("id-without-its-seq", 10, signed("api", func(e *record.Entry) { e.ID = last.ID }))
 	bad("time-in-another-spelling", 10, signed("api", asIs, `.000Z"`, `Z"`))
 	bad("salt-too-long", 10, signed("api", asIs, `"salt":"`, `"salt":"AAAA`))
-	s.add(vector{File: "newer-version", Fault: audit.Unsupported, Entry: 10}, signed("api", asIs, `{"v":1,`, `{"v":2,"new":[],`)...)
+	s.add(vector{File: "newer-version", Fault: audit.Unsupported, Entry: 10}, signed("api", asIs, `{"v":2,`, `{"v":9999,"new":[],`)...)
 	for _, breach := range []struct {
 		name  string
 		lines [][]byte
@@ -185,9 +185,9 @@ func (s *vectorSet) ofExports(d *desk) {
 	s.files["checkpoint-changed.txt"] = bytes.Replace(s.files["checkpoint.txt"], []byte("\n7\n"), []byte("\n6\n"), 1)
 	s.add(vector{File: "short", Checkpoint: "checkpoint-changed.txt", Fault: audit.Mismatch, Entry: 1})
 
-	file, _ := d.backup(false)
+	file := d.backup()
 	twin := newDesk(t)
-	must(twin.Restore(t.Context(), restoring(file)))(t)
+	must(backup.Restore(t.Context(), twin.Room, backup.RestoreRequest{Backup: bytes.NewReader(file), Passphrase: passphrase}))(t)
 	twin.byHand(`DELETE FROM entries WHERE seq > 6`)
 	must(twin.Rebuild(t.Context(), nil))(t)
 	twin.need("Another history")
@@ -195,9 +195,9 @@ func (s *vectorSet) ofExports(d *desk) {
 	s.add(vector{File: "rewritten", Checkpoint: "checkpoint.txt", Fault: audit.Mismatch})
 }
 
-func (d *desk) keyOf(seat *Seat) (key ed25519.PrivateKey) {
-	if err := d.view(d.t.Context(), func(t *tx) (err error) {
-		key, err = t.signingKey(t.head.Charter.Room, seat.Handle, seat.Key)
+func (d *desk) keyOf(handle string) (key ed25519.PrivateKey) {
+	if err := d.engine().View(d.t.Context(), func(t *engine.Tx) (err error) {
+		key, err = t.Unseal(t.Charter().Room, handle)
 		return err
 	}); err != nil {
 		d.t.Fatal(err)
@@ -282,12 +282,12 @@ func everyVerb(t *testing.T) *desk {
 		t.Fatal(err)
 	}
 
-	must(d.owner.Import(ctx, ImportRequest{Tracker: "beads", Len: 1, Task: func(int) (*ImportTask, error) {
-		return &ImportTask{ID: "bd-1", Title: "An old task", State: rules.Done, By: "ops", Assignee: "ops", Created: 1, Updated: 2, Since: 2, Score: 3}, nil
+	must(load.Import(ctx, d.owner, load.Request{Tracker: "beads", Len: 1, Task: func(int) (*load.Task, error) {
+		return &load.Task{ID: "bd-1", Title: "An old task", State: rules.Done, By: "ops", Assignee: "ops", Created: 1, Updated: 2, Since: 2, Score: 3}, nil
 	}}))(t)
-	board := d.As(Board, record.ViaBoard)
-	task := string(N(must(board.Board(ctx, BoardRequest{Op: CreateTask, By: "ops", TaskFields: TaskFields{Title: new("A task"), Status: new("done")}}))(t).N))
-	must(board.Board(ctx, BoardRequest{Op: SubmitTask, ID: task, By: "ops", Text: "Look again.", Artifacts: []Artifact{{Type: "url", URL: "https://example.com", Label: "Demo"}}}))(t)
+	board := d.As(tasks.Board, record.ViaBoard)
+	task := string(N(must(tasks.Change(ctx, board, tasks.Request{Op: tasks.CreateTask, By: "ops", Fields: tasks.Fields{Title: new("A task"), Status: new("done")}}))(t).N))
+	must(tasks.Change(ctx, board, tasks.Request{Op: tasks.SubmitTask, ID: task, By: "ops", Text: "Look again.", Artifacts: []tasks.Artifact{{Type: "url", URL: "https://example.com", Label: "Demo"}}}))(t)
 
 	ok(d.owner.Configure(ctx, "lease", "1h"))
 	d.claim(d.seat("api"), d.need("Forgotten"))
@@ -295,9 +295,17 @@ func everyVerb(t *testing.T) *desk {
 		d.pass(span)
 		d.posts()
 	}
-	file, _ := d.backup(false)
+	file := d.backup()
 	there := newDesk(t)
 	there.now.Store(d.now.Load())
-	must(there.Restore(ctx, restoring(file)))(t)
+	must(backup.Restore(ctx, there.Room, backup.RestoreRequest{Backup: bytes.NewReader(file), Passphrase: passphrase}))(t)
 	return there
+}
+
+const passphrase = "five quiet tables"
+
+func (d *desk) backup() []byte {
+	path := filepath.Join(d.t.TempDir(), "room.age")
+	must(backup.Write(d.t.Context(), d.Room, backup.Request{Path: path, Passphrase: passphrase}))(d.t)
+	return must(os.ReadFile(path))(d.t)
 }

@@ -1,4 +1,4 @@
-package room
+package room_test
 
 import (
 	"bytes"
@@ -10,6 +10,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"dispatchroom/internal/engine"
+	"dispatchroom/internal/importer/load"
+	. "dispatchroom/room"
 
 	"dispatchroom/room/audit"
 	"dispatchroom/room/rules"
@@ -44,7 +48,7 @@ func TestARoomItsExportAndItsRebuildAgree(t *testing.T) {
 // byHand changes the room's SQLite file, as someone with the sqlite3 shell would.
 func (d *desk) byHand(statements string) {
 	d.t.Helper()
-	db := must(sql.Open("sqlite", filepath.Join(d.folder(), "room.db")))(d.t)
+	db := must(sql.Open("sqlite", filepath.Join(d.engine().Folder(), "room.db")))(d.t)
 	must(db.Exec(statements))(d.t)
 	if err := db.Close(); err != nil {
 		d.t.Fatal(err)
@@ -82,7 +86,7 @@ func wellUsed(t *testing.T) *desk {
 	d.claim(api, first)
 	d.done(api, first)
 	d.need("second", after(first))
-	for i := range indexBlock {
+	for i := range engine.IndexBlock {
 		must(api.Post(t.Context(), PostRequest{Text: fmt.Sprint("remark ", i)}))(t)
 	}
 	must(api.Post(t.Context(), PostRequest{Verb: "strike", Re: "8"}))(t)
@@ -97,33 +101,34 @@ func TestAHandEditOfAnyDerivedTableIsExposedAndRebuilt(t *testing.T) {
 	sound := must(d.Verify(t.Context()))(t)
 	for _, edit := range []struct{ table, sql string }{
 		{"entries", `UPDATE entries SET seat = 'owner' WHERE seq = 5`},
-		{"entries", `UPDATE entries SET volume = 0 WHERE seq = 5`},
-		{"entries", `UPDATE entries SET routes = '' WHERE seq = 135`},
+		{"entries", `UPDATE entries SET panic = TRUE WHERE seq = 5`},
 		{"entries", `UPDATE entries SET thread = 7 WHERE seq = 5`},
-		{"entries", `UPDATE entries SET tally = x'00' WHERE seq = (SELECT max(seq) FROM entries)`},
+		{"entries", `UPDATE entries SET at = 7 WHERE seq = 5`},
 		{"entries", `UPDATE entries SET hashes = zeroblob(32) WHERE seq = 5`},
+		{"room", `UPDATE room SET tally = '{}'`},
 		{"room", `UPDATE room SET charter = replace(charter, '"open"', '"code"')`},
 		{"room", `UPDATE room SET charter = NULL`},
+		{"search", `UPDATE room SET indexed = 1000`},
 		{"needs", `UPDATE needs SET doc = replace(doc, '"api"', '"owner"') WHERE n = 4`},
-		{"needs", `UPDATE needs SET lane = '9' WHERE n = 7`},
+		{"needs", `UPDATE needs SET stage = 'waiting' WHERE n = 7`},
 		{"needs", `UPDATE needs SET touched = 1`},
-		{"needs", `UPDATE needs SET stale = 1`},
 		{"needs", `DELETE FROM needs WHERE n = 4`},
-		{"needs", `INSERT INTO needs SELECT 9, lane, touched, stale, doc FROM needs WHERE n = 7`},
+		{"needs", `CREATE TEMP TABLE twin AS SELECT * FROM needs WHERE n = 7; UPDATE twin SET n = 9; INSERT INTO needs SELECT * FROM twin`},
 		{"seats", `UPDATE seats SET doc = replace(doc, '"way"', '"chair":true,"way"') WHERE handle = 'api'`},
-		{"seats", `UPDATE seats SET rank = 0`},
+		{"seats", `UPDATE seats SET last_post = 0`},
 		{"seats", `DELETE FROM seats WHERE handle = 'api'`},
-		{"seats", `INSERT INTO seats SELECT 'twin', rank, doc FROM seats WHERE handle = 'api'`},
-		{"links", `DELETE FROM links WHERE name = 'after 4'`},
-		{"links", `UPDATE links SET n = 9 WHERE name = 'struck'`},
-		{"links", `INSERT INTO links VALUES ('paused', 7)`},
-		{"routes", `DELETE FROM routes WHERE seq = 6`},
-		{"routes", `UPDATE routes SET volume = 0 WHERE seq = 9`},
-		{"routes", `INSERT INTO routes VALUES ('#4', 9, 'api', 1)`},
-		{"search", `DELETE FROM search`},
-		{"search", `UPDATE search SET id = id + 1`},
-		{"search", `UPDATE search SET lists = substr(lists, 1, 40)`},
-		{"searched", `UPDATE searched SET blocks = 1000`},
+		{"seats", `CREATE TEMP TABLE twin AS SELECT * FROM seats WHERE handle = 'api'; UPDATE twin SET handle = 'twin'; INSERT INTO seats SELECT * FROM twin`},
+		{"need_prerequisites", `DELETE FROM need_prerequisites`},
+		{"need_tags", `INSERT INTO need_tags VALUES ('urgent', 7)`},
+		{"need_files", `INSERT INTO need_files VALUES (7, 'src')`},
+		{"strikes", `UPDATE strikes SET seq = 9`},
+		{"redactions", `INSERT INTO redactions VALUES (4, 9)`},
+		{"questions", `INSERT INTO questions VALUES (9, 0, 'api', 'question')`},
+		{"threads", `DELETE FROM threads WHERE seq = 6`},
+		{"threads", `INSERT INTO threads VALUES (4, 9)`},
+		{"deliveries", `UPDATE deliveries SET volume = 0 WHERE seq = 9`},
+		{"stints", `UPDATE stints SET holder = 'owner'`},
+		{"search", `DELETE FROM search WHERE rowid = 9`},
 	} {
 		d.byHand(edit.sql)
 		faulty(d.Verify(t.Context()))(t, audit.Derived, -1, "table "+edit.table+" ")
@@ -217,8 +222,8 @@ func TestALongLogVerifiesThroughItsTemporaryFiles(t *testing.T) {
 	const tasks = 8000
 	d := newDesk(t)
 	early := must(d.owner.Post(t.Context(), PostRequest{Text: "to be struck much later"}))(t).Post.Seq
-	imported := must(d.owner.Import(t.Context(), ImportRequest{Tracker: "beads", Len: tasks, Task: func(i int) (*ImportTask, error) {
-		task := &ImportTask{ID: fmt.Sprint("t-", i), Title: "a task", State: rules.Done, Tags: []string{"old"}, Notes: []ImportNote{{Text: "a note"}}}
+	imported := must(load.Import(t.Context(), d.owner, load.Request{Tracker: "beads", Len: tasks, Task: func(i int) (*load.Task, error) {
+		task := &load.Task{ID: fmt.Sprint("t-", i), Title: "a task", State: rules.Done, Tags: []string{"old"}, Notes: []load.Note{{Text: "a note"}}}
 		if i > 0 {
 			task.After = []int{i / 2}
 		}
@@ -252,7 +257,7 @@ func TestAnOlderProgramRefusesANewerRoomOnEveryCall(t *testing.T) {
 func TestANewRoomNeverReplacesAMissingSealingKey(t *testing.T) {
 	d := newDesk(t)
 	d.need("in the first room")
-	key := filepath.Join(d.Home(), sealKeyName)
+	key := filepath.Join(d.Home(), "seal.key")
 	kept := must(os.ReadFile(key))(t)
 	must(0, os.Remove(key))(t)
 	d.opts.Room = "second"
@@ -261,7 +266,7 @@ func TestANewRoomNeverReplacesAMissingSealingKey(t *testing.T) {
 	must(0, os.WriteFile(key, kept, 0o600))(t)
 	second.need("in the second room")
 
-	must(0, errors.Join(os.Remove(key), os.Remove(d.sealMark())))(t)
+	must(0, errors.Join(os.Remove(key), os.Remove(filepath.Join(d.Home(), "sealed"))))(t)
 	d.opts.Room = "third"
 	d.reopen(d.opts.Dir).need("under a new key")
 }

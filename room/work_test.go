@@ -1,8 +1,10 @@
-package room
+package room_test
 
 import (
 	"fmt"
 	"testing"
+
+	. "dispatchroom/room"
 
 	"dispatchroom/room/rules"
 )

@@ -32,6 +32,7 @@ type Request struct {
 
 	Need     int64       `json:"need,omitzero"`
 	Inferred bool        `json:"inferred,omitzero"` // the call named no need
+	Others   []int64     `json:"others,omitempty"`  // the last few other needs that the same words were sent about
 	Approved bool        `json:"approved,omitzero"` // a person posted its draft, and the agent has yet to send it as reviewed
 	Digest   string      `json:"digest,omitzero"`   // of what a call with a key said
 	At       record.Time `json:"at"`

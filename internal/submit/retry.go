@@ -236,11 +236,22 @@ func (r *Request) repeat(first *store.Request) *Outcome {
 	return &Outcome{Entry: r.t.Decode(row.Signed), Facts: row.Facts, Repeat: first.Seat != "", Freed: first.Freed, Released: first.Released}
 }
 
+// others returns the needs, other than this one, that the words of an earlier request have been sent about.
+func others(earlier *store.Request, need int64) []int64 {
+	const kept = 4
+	if earlier == nil {
+		return nil
+	}
+	all := slices.DeleteFunc(append(slices.Clone(earlier.Others), earlier.Need), func(n int64) bool { return n == 0 || n == need })
+	return all[max(0, len(all)-kept):]
+}
+
 // Remember keeps the request with the post that it led to, by its words for a while and by its key for a day.
 func (r *Request) Remember(post int64, life time.Duration) {
 	t, row := r.t, r.Request
 	row.Post, row.At, row.Expires = post, t.Now, t.Now.Add(life)
 	if r.me != nil {
+		row.Others = others(r.first, r.Need)
 		row.Last = t.Seat(r.Seat).Last
 		if r.caller.Conn() != nil {
 			row.Cursor = r.caller.Position(t)

@@ -24,13 +24,19 @@ func (r *Request) chooseNeed(e *record.Entry) error {
 		return nil
 	}
 	if first := r.first; first != nil && r.reviewed && (first.Post == 0 || first.Approved) && (verb != record.Claim || first.Inferred) {
+		if len(first.Others) > 0 && verb != record.Claim {
+			return rules.Refuse(rules.Conflict, "You have sent these words about %s.", rules.Numbers(append(first.Others, first.Need))).Then("Say which you mean with need.")
+		}
 		return about(first.Need) // it sends its draft again
 	}
 	if verb == record.Claim {
 		return nil
 	}
+	if verb == record.Status && r.reviewed && r.first != nil && r.latest() {
+		return about(r.first.Need) // it may have been drafted when the seat held other needs
+	}
 
-	gone := r.formerNeeds(verb)
+	gone := r.formerNeeds(verb, e.Post.Args.Note)
 	switch {
 	case verb == record.Status && (len(me.Holds) == 0 || len(me.Holds) > 1 && e.Post.Args.Note != rules.NoteBlocker):
 		return nil // a status can be about no need
@@ -48,7 +54,7 @@ func (r *Request) chooseNeed(e *record.Entry) error {
 }
 
 // formerNeeds returns those that the seat holds no longer, and may yet mean.
-func (r *Request) formerNeeds(verb record.Verb) (gone []int64) {
+func (r *Request) formerNeeds(verb record.Verb, note string) (gone []int64) {
 	t, me := r.t, r.me
 	add := func(n int64) {
 		if n != 0 && !slices.Contains(me.Holds, n) && !slices.Contains(gone, n) {
@@ -60,8 +66,10 @@ func (r *Request) formerNeeds(verb record.Verb) (gone []int64) {
 			add(lost.Need)
 		}
 	}
-	if finishes(verb) && r.first != nil && r.first.Post != 0 {
-		add(r.first.Need)
+	if (finishes(verb) || rules.Asks(note)) && r.first != nil {
+		for _, n := range append(r.first.Others, r.first.Need) {
+			add(n)
+		}
 	}
 	// One that has yet to hear of the need that it was handed may be rewording its last report.
 	if len(me.Handed) > 0 && t.Need(me.Handed[0]).Taken > r.caller.Position(t) {
