@@ -50,6 +50,11 @@ func (m *grantModel) choice() (custody, autonomy string) {
 func (m *grantModel) personActs() string {
 	ctx := m.t.Context()
 	custody, autonomy := m.choice()
+	if returns := must(m.Waiting(ctx, Owner))(m.t).Returns; len(returns) > 0 && m.rng.IntN(2) == 0 {
+		must(m.owner.Grant(ctx, GrantRequest{Handle: "api", Custody: rules.CustodyUnattended, Return: returns[0].ID}))(m.t)
+		m.chose(rules.CustodyUnattended, "")
+		return "approves as unattended"
+	}
 	switch m.rng.IntN(6) {
 	case 0:
 		seat := m.before
