@@ -28,6 +28,10 @@ func (c *Caller) Grant(ctx context.Context, req GrantRequest) (*Receipt, error) 
 		if err != nil {
 			return err
 		}
+		asked := func(r store.Return) bool { return r.ID == req.Return }
+		if req.Return != "" && !slices.ContainsFunc(session.WaitingReturns(g.Tx, seat.Handle), asked) {
+			return rules.Refuse(rules.Conflict, "That request to return no longer waits.").Then("Change the grant without it.")
+		}
 		args, err := req.args(g.Tx, seat)
 		if err == nil && req.Ends != 0 {
 			err = g.extend(seat.Handle, req.Ends)
@@ -57,7 +61,7 @@ func (c *Caller) Grant(ctx context.Context, req GrantRequest) (*Receipt, error) 
 func (req GrantRequest) args(t *engine.Tx, seat *Seat) (record.Args, error) {
 	if req.Version != 0 && req.Version != seat.Version {
 		return record.Args{}, rules.Refuse(rules.Conflict, "The grant of %s has changed since you saw it: in #%d, %s.", seat.Handle, seat.Version, t.Decoded(seat.Version).Act()).
-			Then("Look at it again, and repeat your change if you still want it.")
+			Then("Reload the form, and repeat your change if you still want it.")
 	}
 	// A form repeats what it showed.
 	chosen := func(differs bool) bool { return differs || req.Version == 0 }

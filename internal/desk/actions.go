@@ -85,6 +85,8 @@ func receipt(r *room.Receipt, err error) (outcome, error) {
 		return outcome{Said: "Nothing was changed."}, nil
 	case r.Repeat:
 		return outcome{Said: "That was already posted, as #" + string(room.N(r.Post.Seq)) + "."}, nil
+	case r.Post.Answers != 0:
+		return outcome{Said: "You answered " + rules.Number(r.Post.Answers) + "."}, nil
 	case r.Post.Act() == "":
 		return outcome{Said: "Posted as #" + string(room.N(r.Post.Seq)) + "."}, nil
 	}
@@ -129,6 +131,13 @@ func postMessage(v *visit) (outcome, error) {
 	return receipt(v.caller().Post(v.Context(), room.PostRequest{Text: v.field("text"), To: v.field("to"), Re: v.ref("re")}))
 }
 
+func answerQuestion(v *visit) (outcome, error) {
+	if !v.checked("dismiss") {
+		return postMessage(v)
+	}
+	return receipt(v.caller().Rule(v.Context(), room.RuleRequest{Ruling: rules.Dismiss, Need: v.ref("re"), Text: v.field("text")}))
+}
+
 func heed(v *visit) (outcome, error) {
 	return receipt(v.caller().Post(v.Context(), room.PostRequest{Verb: "ack", Re: v.ref("re"), Text: v.field("text")}))
 }
@@ -155,6 +164,26 @@ func extend(v *visit) (outcome, error) {
 	return outcome{Said: "You extended " + v.PathValue("handle") + "."}, err
 }
 
+func withdraw(v *visit) (outcome, error) {
+	w, err := v.caller().Withdraw(v.Context(), room.WithdrawRequest{Handle: v.PathValue("handle"), Request: v.field("request")})
+	if err != nil {
+		return outcome{}, err
+	}
+	var said []string
+	if w.Invitation {
+		said = append(said, "The code for "+w.Handle+" no longer works.")
+	}
+	if len(w.Approvals) > 0 {
+		said = append(said, w.Handle+" has to ask again before it returns.")
+	}
+	return outcome{Said: strings.Join(said, " ")}, nil
+}
+
 func revoke(v *visit) (outcome, error) {
-	return receipt(v.caller().Revoke(v.Context(), v.PathValue("handle")))
+	r, err := v.caller().Revoke(v.Context(), v.PathValue("handle"))
+	o, err := receipt(r, err)
+	if err == nil && len(r.Kept) > 0 {
+		o.Said += " It is paused, so it keeps " + rules.Numbers(r.Kept) + " until a chair ends the pause."
+	}
+	return o, err
 }

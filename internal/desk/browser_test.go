@@ -16,7 +16,6 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"dispatchroom/internal/board/tasks"
-	"dispatchroom/internal/desk/views"
 	"dispatchroom/internal/mcptest"
 	"dispatchroom/internal/serve"
 	"dispatchroom/internal/testbin"
@@ -224,7 +223,7 @@ func TestConsentAndACheckedInReturn(t *testing.T) {
 
 func TestUpdatesLeaveThePersonAlone(t *testing.T) {
 	t.Parallel()
-	s, b, ctx := newStage(t), openTab(t), t.Context()
+	b, s, ctx := openTab(t), newStage(t), t.Context()
 	api, web, docs, need := s.agent("api"), s.agent("web"), s.agent("docs"), s.need("Move me")
 	for _, agent := range []*room.Caller{api, web} {
 		must(agent.Pause(ctx, room.PauseRequest{Direction: "Stop"}))(t)
@@ -285,14 +284,14 @@ func TestUpdatesLeaveThePersonAlone(t *testing.T) {
 	b.visit("/seats/api/consent")
 	b.click("[value=session]")
 	must(s.owner.Grant(ctx, room.GrantRequest{Handle: "api", Custody: rules.CustodyCheckedIn}))(t)
-	b.until("document.body.dataset.mark === %q", must(views.Pulse(ctx, s.Room, "", 0))(t))
+	b.caughtUp(s)
 	equal(t, "the choice", b.value("[name=custody]:checked"), "session")
 }
 
 func TestMarkupShowsAsText(t *testing.T) {
 	t.Parallel()
 	const markup = `'"></title></textarea></svg><x-bad id=x>` + "\u202e" + `<img src=x onerror=alert(1)>`
-	s, b, ctx := newStage(t), openTab(t), t.Context()
+	b, s, ctx := openTab(t), newStage(t), t.Context()
 	b.signIn(s.link(room.Owner))
 	needs := s.everyMatter(markup)
 	board := s.As(rules.Board, record.ViaBoard)
@@ -320,7 +319,7 @@ func TestMarkupShowsAsText(t *testing.T) {
 
 func TestAnotherSitesFormIsRefused(t *testing.T) {
 	t.Parallel()
-	s, b := newStage(t), openTab(t)
+	b, s := openTab(t), newStage(t)
 	b.signIn(s.link(room.Owner))
 	// Here the page even knows the private name and the form's token.
 	form := `<form method="post" action="` + b.eval("location.origin") + `/needs"><input name="title" value="Forged"><input name="csrf" value="` + b.value("[name=csrf]") + `"><button>Go</button></form>`
@@ -337,7 +336,7 @@ func TestAnotherSitesFormIsRefused(t *testing.T) {
 
 func TestOtherLocalServersNeverGetTheSignIn(t *testing.T) {
 	t.Parallel()
-	s, b := newStage(t), openTab(t)
+	b, s := openTab(t), newStage(t)
 	b.signIn(s.link(room.Owner))
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = fmt.Fprintf(w, "got [%s%s]", r.Header.Get("Cookie"), r.Referer()) // the test fails if this did

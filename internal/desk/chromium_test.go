@@ -52,6 +52,9 @@ const patience = 90 * time.Second
 
 func openTab(t *testing.T) *tab {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("starts a browser")
+	}
 	path := testbin.Chromium(t)
 	chromium.once.Do(func() { startChromium(path) })
 	check(t, chromium.err)

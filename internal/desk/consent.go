@@ -117,7 +117,14 @@ func consent(v *visit) (outcome, error) {
 		return outcome{}, err
 	}
 	grant := room.GrantRequest{
-		Handle: v.PathValue("handle"), Custody: v.field("custody"), Autonomy: v.field("autonomy"), Cadence: v.field("cadence"), Return: v.field("request"),
+		Handle: v.PathValue("handle"), Custody: v.field("custody"), Autonomy: v.field("autonomy"), Cadence: v.field("cadence"),
+		Steward: v.field("steward"), Return: v.field("request"),
+	}
+	if v.PostForm.Has("roles") {
+		grant.Roles = new(v.phrases("roles"))
+	}
+	if v.PostForm.Has("chair") {
+		grant.Chair = new(v.checked("chair"))
 	}
 	if grant.Version, err = strconv.ParseInt(v.field("version"), 10, 64); err != nil || grant.Version <= 0 {
 		return outcome{}, rules.Refuse(rules.Invalid, "The form does not say which grant you saw.").Then("Reload the page.")

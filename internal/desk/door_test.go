@@ -19,9 +19,9 @@ import (
 
 // forms lists every address that takes a form, with fields that the room would accept from the owner.
 var forms = map[string]string{
-	"/needs": "title=x", "/post": "text=x", "/heed": "re=1", "/pause": "all=1&text=x", "/rule": "ruling=complete&need=8", "/invite": "handle=x", "/people": "handle=y",
-	"/seats/api/approve": "request=x", "/seats/api/consent": "ends=1h", "/seats/api/extend": "", "/seats/api/code": "", "/seats/owner/link": "",
-	"/seats/api/revoke": "", "/signout": "",
+	"/needs": "title=x", "/post": "text=x", "/answer": "re=1&text=x", "/heed": "re=1", "/pause": "all=1&text=x", "/rule": "ruling=complete&need=8", "/invite": "handle=x", "/people": "handle=y",
+	"/seats/api/approve": "request=x", "/seats/api/consent": "version=1&ends=1h", "/seats/api/extend": "", "/seats/api/code": "", "/seats/owner/link": "",
+	"/seats/api/revoke": "", "/seats/api/withdraw": "", "/signout": "",
 }
 
 func TestWithoutACredentialOnlyTheDoorAnswers(t *testing.T) {
@@ -128,17 +128,22 @@ func TestAStewardGovernsOnlyTheirOwnSeats(t *testing.T) {
 	s.signIn(room.Owner).submit("/people", "handle", "ops").is(t, http.StatusOK, s.url+"/signin?link=")
 	inv := must(s.As("ops", record.ViaCLI).Invite(ctx, room.InviteRequest{Handle: "mine"}))(t)
 	must(s.connect().Join(ctx, room.JoinRequest{Code: inv.Code}))(t)
+	must(s.owner.Invite(ctx, room.InviteRequest{Handle: "invited"}))(t)
 	ops, before := s.signIn("ops"), s.last().Seq
 
+	ops.get("/seats").is(t, http.StatusOK).lacks(t, "invited")
+	ops.get("/seats/mine/consent").is(t, http.StatusOK, `name="roles"`).lacks(t, `name="steward"`, `name="chair"`)
 	ops.get("/").is(t, http.StatusOK, "Nothing waits on you", "Pause mine").lacks(t, "Pause theirs", "Pause the room", request)
 	ops.get("/seats/theirs").is(t, http.StatusOK).lacks(t, "Revoke", "/consent", "pairing code")
 	ops.get("/n/"+string(need)).is(t, http.StatusOK).lacks(t, `action="/rule"`)
 	ops.get("/seats/theirs/consent").is(t, http.StatusForbidden, "does not answer for theirs")
 	for _, form := range [][]string{
 		{"/seats/theirs/approve", "request", request}, {"/seats/theirs/approve", "request", request, "deny", "1"},
-		{"/seats/theirs/consent", "custody", "unattended"}, {"/seats/theirs/extend"}, {"/seats/theirs/code"}, {"/seats/theirs/revoke"},
+		{"/seats/theirs/consent", "version", s.version("theirs"), "custody", "unattended"}, {"/seats/theirs/extend"}, {"/seats/theirs/code"}, {"/seats/theirs/revoke"},
 		{"/seats/owner/link"}, {"/seats/owner/revoke"}, {"/pause", "seat", "theirs", "text", "stop"}, {"/pause", "all", "1", "text", "stop"},
 		{"/rule", "ruling", "complete", "need", string(need)}, {"/people", "handle", "friend"},
+		{"/seats/mine/consent", "version", s.version("mine"), "chair", "1"}, {"/seats/mine/consent", "version", s.version("mine"), "steward", "owner"},
+		{"/seats/invited/withdraw"}, {"/answer", "re", string(need), "dismiss", "1"},
 		{"/invite", "handle", "boss", "chair", "1"}, {"/invite", "handle", "spy", "steward", "owner"},
 	} {
 		ops.submit(form[0], form[1:]...).is(t, http.StatusForbidden)

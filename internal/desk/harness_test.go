@@ -7,6 +7,7 @@ import (
 	"net/http/cookiejar"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -86,7 +87,8 @@ func (s *stage) returning(handle string) (request string) {
 	if _, err := s.connect().Join(ctx, room.JoinRequest{Handle: handle}); room.CodeOf(err) != rules.Pending {
 		s.t.Fatalf("the return of %s: %v", handle, err)
 	}
-	return must(s.Waiting(ctx, room.Owner))(s.t).Returns[0].ID
+	returns := must(s.Waiting(ctx, room.Owner))(s.t).Returns
+	return returns[slices.IndexFunc(returns, func(r room.Return) bool { return r.Handle == handle })].ID
 }
 
 func (s *stage) need(title string, after ...room.Ref) room.Ref {
@@ -122,6 +124,12 @@ func (s *stage) get(need room.Ref) *room.Work {
 func (s *stage) seat(handle string) *room.Profile {
 	s.t.Helper()
 	return must(s.Profile(s.t.Context(), handle))(s.t)
+}
+
+// version returns what a seat's consent form says of the grant that it shows.
+func (s *stage) version(handle string) string {
+	s.t.Helper()
+	return string(room.N(s.seat(handle).Version))
 }
 
 func (s *stage) last() *room.Post {

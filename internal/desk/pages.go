@@ -168,6 +168,7 @@ func threadPage(v *visit, p *page) error {
 		*room.Thread
 		Seals   map[int64]views.Signature
 		Rulings []ruling
+		Asked   []matter
 		Pager   pager
 	}{Thread: th, Seals: seals, Pager: v.pages(th.Older, "Newer posts", "Older posts")}
 	if th.Work == nil {
@@ -176,6 +177,9 @@ func threadPage(v *visit, p *page) error {
 		n := th.Work.Need
 		p.Title, p.Tab, p.template = "#"+string(room.N(n.N))+" "+n.Title, "needs", "thread"
 		data.Rulings = rulingsOn(n.State)
+		data.Asked = slices.DeleteFunc(slices.Clone(p.Waiting), func(m matter) bool {
+			return !m.Asks() || m.Post == nil || !slices.ContainsFunc(th.Posts, func(shown *room.Post) bool { return shown.Seq == m.Post.Seq })
+		})
 	}
 	p.Data = data
 	return err

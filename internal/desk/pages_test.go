@@ -34,7 +34,7 @@ func TestFormsWorkWithoutAScript(t *testing.T) {
 	s.status(api, "question", "Which port?")
 	asked := string(room.N(s.last().Seq))
 	c.get("/").is(t, http.StatusOK, "<title>(1) ", `id="question-`+asked)
-	c.do(http.MethodPost, "/post", "csrf="+c.csrf+"&text=8080&re="+asked, "Referer", s.url+"/waiting").is(t, http.StatusOK, "<title>Waiting on you", "Nothing waits on you")
+	c.do(http.MethodPost, "/answer", "csrf="+c.csrf+"&text=8080&re="+asked, "Referer", s.url+"/waiting").is(t, http.StatusOK, "<title>Waiting on you", "Nothing waits on you")
 
 	before := s.last().Seq
 	c.submit("/needs", "title", " ").is(t, http.StatusBadRequest, "title is required")
@@ -43,10 +43,11 @@ func TestFormsWorkWithoutAScript(t *testing.T) {
 	c.submit("/needs", "title", "\xff").is(t, http.StatusBadRequest)
 	c.submit("/post", "text", strings.Repeat("x", 2<<20)).is(t, http.StatusRequestEntityTooLarge, "1 MiB")
 	c.submit("/invite", "handle", "API").is(t, http.StatusConflict, "is taken")
-	c.submit("/seats/api/consent", "ends", "date", "date", "2001-01-01T10:00").is(t, http.StatusBadRequest, "has passed")
-	c.submit("/seats/api/consent", "ends", "1h", "custody", "checked-in", "cadence", "scheduler").is(t, http.StatusBadRequest, "can only be human")
-	c.submit("/seats/api/consent", "ends", "1h", "request", "stale").is(t, http.StatusConflict, "no longer waits")
-	c.submit("/seats/api/consent", "custody", "unattended", "autonomy", "run").is(t, http.StatusOK)
+	c.submit("/seats/api/consent", "ends", "1h").is(t, http.StatusBadRequest, "which grant you saw")
+	c.submit("/seats/api/consent", "version", s.version("api"), "ends", "date", "date", "2001-01-01T10:00").is(t, http.StatusBadRequest, "has passed")
+	c.submit("/seats/api/consent", "version", s.version("api"), "ends", "1h", "custody", "checked-in", "cadence", "scheduler").is(t, http.StatusBadRequest, "can only be human")
+	c.submit("/seats/api/consent", "version", s.version("api"), "ends", "1h", "request", "stale").is(t, http.StatusConflict, "no longer waits")
+	c.submit("/seats/api/consent", "version", s.version("api"), "custody", "unattended", "autonomy", "run").is(t, http.StatusOK)
 	equal(t, "the newest post", s.last().Seq, before)
 	must(s.Verify(t.Context()))(t)
 }
@@ -72,8 +73,48 @@ func TestEachKindOfMatterWaits(t *testing.T) {
 	kinds := c.follow("/waiting", `matter \w+"`)
 	equal(t, "the first", kinds[0], `matter panic"`)
 	equal(t, "the kinds", strings.NewReplacer("matter ", "", `"`, "").Replace(strings.Join(slices.Sorted(slices.Values(kinds)), " ")),
-		"blocker closing draft panic pause question return review stuck")
-	c.submit("/seats/brief/extend").is(t, http.StatusOK, "<title>(8) ", "2 more")
+		"blocker closing draft message panic pause question return review stuck")
+	c.submit("/seats/brief/extend").is(t, http.StatusOK, "<title>(9) ", "3 more")
+}
+
+func TestEveryQuestionComesUpAsOthersAreSettled(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	api, c := s.agent("api"), s.signIn(room.Owner)
+	for i := range room.MaxWaiting + 3 {
+		s.status(api, "question", fmt.Sprint("Question ", i))
+		must(api.Post(t.Context(), room.PostRequest{To: room.Owner, Text: fmt.Sprint("Message ", i)}))(t)
+	}
+	c.get("/waiting").is(t, http.StatusOK, `id="unlisted"`)
+	answered := 0
+	for range 3 {
+		for _, id := range c.follow("/waiting", `id="(question|message)-\d+`) {
+			_, seq, _ := strings.Cut(id, "-")
+			c.submit("/answer", "re", seq, "text", "Yes").is(t, http.StatusOK)
+			equal(t, "what was answered", fmt.Sprint(s.last().Answers), seq)
+			answered++
+		}
+	}
+	equal(t, "the number of answers", answered, 2*(room.MaxWaiting+3))
+	c.get("/waiting").is(t, http.StatusOK, "Nothing waits on you").lacks(t, `id="unlisted"`)
+}
+
+func TestAFormOfAGrantThatHasChangedIsRefused(t *testing.T) {
+	t.Parallel()
+	s, ctx := newStage(t), t.Context()
+	c, conn := s.signIn(room.Owner), s.connect()
+	must(conn.Join(ctx, room.JoinRequest{Handle: "api", Roles: []string{"backend"}}))(t)
+	for words, change := range map[string]func(){
+		"autonomy review": func() { must(s.owner.Grant(ctx, room.GrantRequest{Handle: "api", Autonomy: rules.AutonomyReview}))(t) },
+		"roles tests":     func() { must(conn.Join(ctx, room.JoinRequest{Roles: []string{"tests"}}))(t) },
+		"extended api":    func() { must(s.owner.Extend(ctx, room.ExtendRequest{Handle: "api"}))(t) },
+	} {
+		seen := s.version("api")
+		change()
+		before := s.last().Seq
+		c.submit("/seats/api/consent", "version", seen, "roles", "backend", "autonomy", "run", "ends", "30d").is(t, http.StatusConflict, "has changed since", words)
+		equal(t, "the newest post", s.last().Seq, before)
+	}
 }
 
 func TestLongPostsDoNotHideTheNewest(t *testing.T) {
@@ -117,6 +158,10 @@ func TestEveryRulingThatAPageOffersGoesThrough(t *testing.T) {
 			tried[r.Name] = true
 		}
 	}
+	s.status(s.agent("asker"), "question", "Which port?")
+	c.get("/waiting").is(t, http.StatusOK, `name="dismiss"`)
+	c.submit("/answer", "re", string(room.N(s.last().Seq)), "dismiss", "1").is(t, http.StatusOK)
+	tried[s.last().Post.Args.Ruling] = true
 	equal(t, "the number of rulings offered", len(tried), len(room.Rulings))
 }
 

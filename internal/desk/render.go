@@ -50,6 +50,7 @@ type page struct {
 	Waiting []matter
 
 	template string
+	waiting  *room.Waiting
 }
 
 // A part is one value in a page, for a template that needs both.
@@ -79,12 +80,11 @@ func show(fill func(*visit, *page) error) handler {
 		if p.Mark, err = views.Pulse(v.Context(), v.room, "", 0); err != nil {
 			return err
 		}
-		waiting, err := v.room.Waiting(v.Context(), v.me.Handle)
-		if err != nil {
+		if p.waiting, err = v.room.Waiting(v.Context(), v.me.Handle); err != nil {
 			return err
 		}
-		p.Now, p.Pause = waiting.Now, waiting.RoomPause
-		if p.Waiting, err = matters(v, waiting); err != nil {
+		p.Now, p.Pause = p.waiting.Now, p.waiting.RoomPause
+		if p.Waiting, err = matters(v, p.waiting); err != nil {
 			return err
 		}
 		if err := fill(v, p); err != nil {

@@ -91,6 +91,9 @@ var lookedAt = []string{"/", "/waiting", "/needs", "/needs?state=done", "/n/3", 
 
 // Each row that a page reads costs allocations, so their count shows growth without a clock.
 func TestNoPageGrowsWithTheRoom(t *testing.T) {
+	if testing.Short() {
+		t.Skip("fills a large room")
+	}
 	var allocations [2]map[string]uint64
 	for i, z := range []size{small, {needs: 10_000, chain: 300, thread: 2000, seats: 999, ended: 600, worked: 1000, posts: 19_200}} {
 		s := newStage(t)

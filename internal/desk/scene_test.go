@@ -57,6 +57,7 @@ func (s *stage) busy() map[string]string {
 	s.claim(tests, load)
 	s.status(tests, "blocker", "Staging has no payment sandbox")
 	later(16)
+	must(s.owner.Post(ctx, room.PostRequest{Re: load, Text: "The sandbox keys are in the vault now."}))(t)
 	must(chair.Post(ctx, room.PostRequest{Re: limiter, Text: "Per account is right. Keep the window in config."}))(t)
 	s.done(web, "The guest cart merges on sign-in", "branch web/cart")
 	s.claim(web, form)
@@ -87,7 +88,7 @@ func (s *stage) busy() map[string]string {
 // With -screenshots it also takes the pictures, of which docs/desk.png is busy-desk-light.png.
 func TestEveryPageFits(t *testing.T) {
 	t.Parallel()
-	s, b := newStage(t), openTab(t)
+	b, s := openTab(t), newStage(t)
 	shoot := func(name string) {
 		if *screenshots != "" {
 			check(t, os.WriteFile(filepath.Join(*screenshots, name+".png"), must(chromedp.Run(b.ctx, chromedp.CaptureScreenshot()))(t), 0o644))
@@ -119,7 +120,9 @@ func TestEveryPageFits(t *testing.T) {
 	look("busy", s.busy())
 	request := s.returning("a-seat-with-a-very-long-handle-that-has-to-wrap-somewhere")
 	s.everyMatter("Loremipsumdolorsitametconsecteturadipiscingelitseddoeiusmodtemporincididuntutlabore")
-	look("crowded", map[string]string{"waiting": "/waiting"})
+	must(s.owner.Approve(t.Context(), room.ApproveRequest{Handle: "back", Request: s.returning("back")}))(t)
+	must(s.owner.Invite(t.Context(), room.InviteRequest{Handle: "a-newcomer-with-a-handle-that-is-nearly-as-long", Roles: []string{"qa"}, Chair: true}))(t)
+	look("crowded", map[string]string{"waiting": "/waiting", "seats": "/seats"})
 	must(s.owner.Pause(t.Context(), room.PauseRequest{All: true, Direction: "Stop: main is broken."}))(t)
 	look("paused", map[string]string{
 		"desk": "/", "return": "/seats/a-seat-with-a-very-long-handle-that-has-to-wrap-somewhere/consent?return=" + request,
@@ -153,6 +156,7 @@ func (s *stage) everyMatter(words string) (needs []room.Ref) {
 	need(false, dropped)
 	must(s.owner.Rule(ctx, room.RuleRequest{Ruling: rules.Invalidated, Need: dropped, Text: words}))(t)
 	must(held.Need(ctx, room.NeedRequest{Title: &words, Text: &words, Detail: &words, Files: &[]string{words}}))(t)
+	must(one.Post(ctx, room.PostRequest{Text: words, For: rules.ChairRole}))(t)
 	must(one.Post(ctx, room.PostRequest{Text: words, Summary: words, Panic: true}))(t)
 	return needs
 }

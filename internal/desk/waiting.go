@@ -7,11 +7,12 @@ import (
 
 	"dispatchroom/internal/desk/views"
 	"dispatchroom/room"
+	"dispatchroom/room/rules"
 )
 
 // A matter is one thing that waits on the person.
 type matter struct {
-	Kind   string // panic, pause, question, blocker, review, stuck, draft, return or closing
+	Kind   string // panic, pause, question, blocker, message, review, stuck, draft, return or closing
 	Key    string // with Kind, the same for as long as it waits
 	At     room.Time
 	Who    string
@@ -21,6 +22,9 @@ type matter struct {
 	Draft  *room.Draft
 	Return *room.Return
 }
+
+// Asks reports whether the matter is a question, a blocker or a message, which waits for an answer.
+func (m matter) Asks() bool { return rules.Asks(m.Kind) || m.Kind == rules.ToPerson }
 
 // matters lists what a person can act on, the oldest first: a new one then never
 // slides under the pointer in place of another. Only panics go to the top.
@@ -49,7 +53,7 @@ func matters(v *visit, w *room.Waiting) ([]matter, error) {
 	}
 	reports("blocker", w.Blockers)
 	for _, p := range w.Questions {
-		all = append(all, matter{Kind: "question", Key: key(p.Seq), At: p.At, Who: p.Byline(), Post: p})
+		all = append(all, matter{Kind: cmp.Or(p.Post.Args.Note, rules.ToPerson), Key: key(p.Seq), At: p.At, Who: p.Byline(), Post: p})
 	}
 	for _, d := range w.Drafts {
 		all = append(all, matter{Kind: "draft", Key: d.ID, At: d.Entry.At, Who: d.Entry.Seat, Draft: d})
@@ -63,7 +67,7 @@ func matters(v *visit, w *room.Waiting) ([]matter, error) {
 	slices.SortStableFunc(all, func(a, b matter) int { return cmp.Compare(a.At, b.At) })
 	panics, err := views.Panics(v.Context(), v.room, v.me.Handle)
 	for i, p := range panics {
-		all = slices.DeleteFunc(all, func(m matter) bool { return m.Kind == "question" && m.Post.Seq == p.Seq })
+		all = slices.DeleteFunc(all, func(m matter) bool { return m.Asks() && m.Post != nil && m.Post.Seq == p.Seq })
 		all = slices.Insert(all, i, matter{Kind: "panic", Key: key(p.Seq), At: p.At, Who: p.Byline(), Post: p})
 	}
 	return all, err
@@ -71,9 +75,21 @@ func matters(v *visit, w *room.Waiting) ([]matter, error) {
 
 // Unlisted reports whether there may be more of some kind of matter than the room lists at once.
 func (p *page) Unlisted() bool {
-	counts := map[string]int{}
-	return slices.ContainsFunc(p.Waiting, func(m matter) bool {
-		counts[m.Kind]++
-		return counts[m.Kind] == room.MaxWaiting && slices.Contains([]string{"review", "blocker", "stuck", "question"}, m.Kind)
-	})
+	w := p.waiting
+	return max(len(w.Reviews), len(w.Blockers), len(w.Stuck), len(w.Questions)) >= room.MaxWaiting
+}
+
+// outstanding is what a person has granted and no agent has used yet.
+type outstanding struct {
+	Invitations []room.OpenInvitation
+	Approvals   []room.Return
+}
+
+// Outstanding returns that of one handle or, for "", of all.
+func (p *page) Outstanding(handle string) outstanding {
+	other := func(name string) bool { return handle != "" && name != handle }
+	return outstanding{
+		slices.DeleteFunc(slices.Clone(p.waiting.Invitations), func(inv room.OpenInvitation) bool { return other(inv.Grant.Handle) }),
+		slices.DeleteFunc(slices.Clone(p.waiting.Approvals), func(r room.Return) bool { return other(r.Handle) }),
+	}
 }

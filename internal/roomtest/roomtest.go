@@ -31,15 +31,10 @@ func New(t testing.TB) *Room {
 	return newAt(t, "test")
 }
 
-// OnBoth runs a test on each database, but under -short only on SQLite. The package's TestMain must call [pgtest.Main].
+// OnBoth runs a test on each database. The package's TestMain must call [pgtest.Main].
 func OnBoth(t *testing.T, test func(*testing.T, *Room)) {
 	t.Run("sqlite", func(t *testing.T) { test(t, New(t)) })
-	t.Run("postgres", func(t *testing.T) {
-		if testing.Short() {
-			t.Skip("starts PostgreSQL")
-		}
-		test(t, newAt(t, pgtest.Room(t)))
-	})
+	t.Run("postgres", func(t *testing.T) { test(t, newAt(t, pgtest.Room(t))) })
 }
 
 func newAt(t testing.TB, address string) *Room {

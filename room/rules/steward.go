@@ -74,8 +74,8 @@ func (s *step) ownDials() error {
 		return Refuse(Forbidden, "The seat %s has no dials of its own.", me.Handle).Then("Leave them out.")
 	case len(s.args.Roles) > 0 && !me.ChoosesRoles():
 		return Refuse(Forbidden, "The roles of %s are its human's to set.", me.Handle).Then("Ask your human.")
-	case len(s.args.Roles) > 0:
-		me.Roles = s.args.Roles
+	case len(s.args.Roles) > 0 && !slices.Equal(s.args.Roles, me.Roles):
+		me.Roles, me.Version = s.args.Roles, s.e.Seq
 	}
 	return s.setDials(me, to, false)
 }

@@ -250,8 +250,8 @@ addEventListener("keydown", (event) => {
     menu?.removeAttribute("open");
     menu?.querySelector("summary").focus();
   } else if (key === "Enter" && modified) {
-    // With several buttons, which one is meant is the person's to say.
-    const buttons = target.form?.querySelectorAll("button");
+    // With several buttons, which one is meant is the person's to say. One that needs no text is not meant.
+    const buttons = target.form?.querySelectorAll("button:not([formnovalidate])");
     if (buttons?.length === 1) buttons[0].click();
   } else if (!modified && !event.altKey && !target.closest("form")) {
     if (key === "/") {
