@@ -71,11 +71,12 @@ func join(ctx context.Context, call *Call, a joinArgs) (string, error) {
 // orWait tries a call at once, in its turn among the connection's calls. Only if
 // that finds nothing does it step aside and try again with its wait.
 func orWait[T any](ctx context.Context, seconds int, try func(context.Context, room.Span) (T, error), nothing func(T, error) bool) (T, error) {
+	began := time.Now()
 	first, firstErr := try(ctx, 0)
-	if seconds <= 0 || !nothing(first, firstErr) {
+	wait := time.Duration(min(seconds, int(room.MaxWait.Seconds())))*time.Second - time.Since(began).Truncate(time.Second)
+	if seconds <= 0 || wait <= 0 || !nothing(first, firstErr) {
 		return first, firstErr
 	}
-	wait := time.Duration(min(seconds, int(room.MaxWait.Seconds()))) * time.Second
 	if end, ok := ctx.Value(waitsEndKey{}).(time.Time); ok {
 		wait = max(0, min(wait, time.Until(end)))
 	}
@@ -95,7 +96,8 @@ func claim(ctx context.Context, call *Call, a claimArgs) (string, error) {
 	receipt, err := orWait(ctx, a.Wait, func(ctx context.Context, wait room.Span) (*room.Receipt, error) {
 		return ops.Claim.On(ctx, seat, room.ClaimRequest{Need: a.Need, Wait: wait, Files: a.Files, Reviewed: a.Reviewed})
 	}, func(r *room.Receipt, err error) bool {
-		return room.CodeOf(err) == rules.Conflict || err == nil && r.Post == nil && r.Draft == nil
+		// A room is unavailable also while an import holds its lock, which a wait sits out.
+		return room.CodeOf(err) == rules.Conflict || room.CodeOf(err) == rules.Unavailable || err == nil && r.Post == nil && r.Draft == nil
 	})
 	if err != nil {
 		return "", err
