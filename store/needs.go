@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -40,6 +41,9 @@ func (tx *Tx) Needs(all []int64) (found []*rules.Need) {
 
 func (tx *Tx) loadNeeds(query string, args ...any) []*rules.Need {
 	all := docs[rules.Need](tx, query, args...)
+	if slices.ContainsFunc(all, func(n *rules.Need) bool { return n.N == 0 }) {
+		tx.Damaged(errors.New("a need has no number"))
+	}
 	if tx.err != nil {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
@@ -59,7 +60,8 @@ func ParsePostgres(address string) (*Postgres, error) {
 	if scheme = strings.ToLower(scheme); scheme != "postgres" && scheme != "postgresql" {
 		return nil, errors.New("only a postgres:// URL names a database")
 	}
-	if authority, _, _ := strings.Cut(strings.NewReplacer("?", "/", "#", "/").Replace(rest), "/"); strings.Count(rest, "@") > 0 && !strings.Contains(authority, "@") {
+	authority, _, _ := strings.Cut(strings.NewReplacer("?", "/", "#", "/").Replace(rest), "/")
+	if strings.Contains(rest, "@") && !strings.Contains(authority, "@") {
 		return nil, errors.New("it has an @ outside the user's name and password; write special characters with percent signs")
 	}
 	config, err := pgx.ParseConfig(scheme + "://" + rest)
@@ -70,6 +72,11 @@ func ParsePostgres(address string) (*Postgres, error) {
 	p := &Postgres{Room: cmp.Or(strings.ToLower(config.RuntimeParams["room"]), "main"), config: config}
 	delete(config.RuntimeParams, "room")
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, LockTimeout)
+	isOther := func(f *pgconn.FallbackConfig) bool { return f.Host != config.Host || f.Port != config.Port }
+	if config.ValidateConnect == nil && slices.ContainsFunc(config.Fallbacks, isOther) {
+		// A standby among the hosts would refuse posts, and seem to have lost some.
+		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsPrimary
+	}
 	return p, nil
 }
 
@@ -179,12 +186,6 @@ func (b *postgresBackend) connect(ctx context.Context) (*postgresConn, error) {
 	return c, nil
 }
 
-func (b *postgresBackend) release(c conn, sound bool) {
-	if !b.takeBack(c.(*postgresConn), sound) {
-		b.idle.put(c, sound)
-	}
-}
-
 func (b *postgresBackend) dialect() dialect { return postgresDialect }
 
 func (b *postgresBackend) close() error {
@@ -198,12 +199,14 @@ func (b *postgresBackend) explain(err error) error {
 	refusal, refused := errors.AsType[*pgconn.PgError](err)
 	_, unreadable := errors.AsType[pgx.ScanArgError](err)
 	switch host := b.config.Host; {
+	case errors.As(err, new(*BusyError)):
+		return err
 	case unreadable:
 		return fmt.Errorf("its tables are damaged (%w); run `dispatch verify`", err)
 	case !refused:
 		return fmt.Errorf("PostgreSQL at %s %w; check that it runs (%w)", host, errSilent, err)
 	case refusal.Code == lockNotAvailable:
-		return &BusyError{Job: b.job()}
+		return &BusyError{}
 	case refusal.Code == diskFull:
 		return fmt.Errorf("the disk of PostgreSQL at %s is full; free some space", host)
 	case refusal.Code == tooManyConnections:
@@ -217,18 +220,4 @@ func (b *postgresBackend) explain(err error) error {
 // jobKey starts the application_name of a transaction that does a long job. The server keeps 63 bytes of that.
 func (b *postgresBackend) jobKey() string {
 	return fmt.Sprintf("dispatch %.4x: ", sha256.Sum256([]byte(b.name)))
-}
-
-// job returns what the holder of the write lock has announced, or "".
-func (b *postgresBackend) job() (job string) {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	c, err := b.connect(ctx)
-	if err != nil {
-		return ""
-	}
-	defer func() { _ = c.close() }() // it only read
-	const query = `SELECT application_name FROM pg_stat_activity WHERE datname = current_database() AND starts_with(application_name, $1)`
-	_ = c.each(query, []any{b.jobKey()}, []any{&job}, func() bool { return false }) // without it the job has no name
-	return strings.TrimPrefix(job, b.jobKey())
 }

@@ -40,7 +40,19 @@ func (c *postgresConn) roundTrip(exchange func(context.Context) error) error {
 	if c.mode != ReadOnly {
 		c.ctx = uninterrupted // it has the lock now
 	}
+	if postgresCode(err) == lockNotAvailable {
+		return &BusyError{Job: c.job()}
+	}
 	return err
+}
+
+// job ends a transaction that has failed, and returns what the holder of the write lock has announced, or "".
+func (c *postgresConn) job() (job string) {
+	const query = `SELECT application_name FROM pg_stat_activity WHERE datname = current_database() AND starts_with(application_name, $1)`
+	if c.rollback() == nil {
+		_ = c.each(query, []any{c.backend.jobKey()}, []any{&job}, func() bool { return false }) // without it the job has no name
+	}
+	return strings.TrimPrefix(job, c.backend.jobKey())
 }
 
 func (c *postgresConn) flush() error {
@@ -101,22 +113,27 @@ func (c *postgresConn) each(query string, args, dest []any, fn func() bool) erro
 	return c.flush()
 }
 
-// The room's row is its write lock. The server takes it from a writer that has stopped.
-const lockRoom = `SELECT set_config('synchronous_commit', $1, true), set_config('idle_in_transaction_session_timeout', '30s', true) FROM room FOR UPDATE`
+// The write lock is an advisory one, since the timeout of a row's lock starts anew for each writer ahead in its queue.
+// The server takes it from a writer that has stopped.
+const lockRoom = `SELECT pg_advisory_xact_lock(hashtextextended($1, 0)),
+	set_config('synchronous_commit', $2, true), set_config('idle_in_transaction_session_timeout', '30s', true)`
 
 func (c *postgresConn) begin(ctx context.Context, mode Mode) error {
 	c.mode, c.ctx, c.timeout = mode, ctx, answerTimeout
 	if mode == ReadOnly {
 		return c.exec("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 	}
-	c.pending.Queue("BEGIN ISOLATION LEVEL READ COMMITTED")
-	switch mode {
-	case migrating:
-		return c.exec(`SELECT pg_advisory_xact_lock(hashtext($1)), set_config('synchronous_commit', 'on', true)`, c.backend.name)
-	case Unsynced:
-		return c.exec(lockRoom, "off")
+	synchronous := "on"
+	if mode == Unsynced {
+		synchronous = "off"
 	}
-	return c.exec(lockRoom, "on")
+	c.pending.Queue("BEGIN ISOLATION LEVEL READ COMMITTED")
+	c.pending.Queue(lockRoom, c.backend.name, synchronous)
+	if mode == migrating {
+		return nil
+	}
+	// This refuses at once whoever may not write.
+	return c.exec(`SELECT FROM room FOR UPDATE`)
 }
 
 func (c *postgresConn) long(job string) error {

@@ -9,52 +9,45 @@ import (
 // A listener is the connection on which a process hears of others' entries. Transactions
 // borrow it, so that an agent which waits for work takes one of the server's connections and not two.
 type listener struct {
-	mu       sync.Mutex
-	conn     *postgresConn // nil unless it listens
-	reading  *reading      // nil while conn is lent
-	starting bool
-	closed   bool
+	mu      sync.Mutex
+	conn    *postgresConn // nil unless it listens
+	reading *reading      // nil while conn is lent
+	wanted  bool
+	closed  bool
 }
 
-const (
-	reconnectDelay = 250 * time.Millisecond
-	// listenFor is how long an idle listener lasts. Whoever still waits is then woken, and starts another.
-	listenFor = 10 * time.Second
-)
+// listenFor is how long an idle listener lasts. Whoever still waits is then woken, and starts another.
+const listenFor = 10 * time.Second
 
-// watch starts the listener, unless there is one.
+// watch has the next transaction's connection become the listener, unless there is one.
 func (b *postgresBackend) watch() {
 	l := &b.listener
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.conn == nil && !l.starting && !l.closed {
-		l.starting = true
-		go b.listen()
+	l.wanted = l.conn == nil
+}
+
+func (b *postgresBackend) release(released conn, sound bool) {
+	c := released.(*postgresConn)
+	if sound && b.listener.recruit(c) {
+		c.ctx, c.timeout = uninterrupted, answerTimeout
+		sound = c.script("LISTEN "+b.schema) == nil
+		defer b.changed.notify() // something may have been posted while nobody listened
+	}
+	if !b.takeBack(c, sound) {
+		b.idle.put(c, sound)
 	}
 }
 
-func (b *postgresBackend) listen() {
-	// Whatever the outcome, something may have been posted while nobody listened.
-	defer b.changed.notify()
-	l := &b.listener
-	acquired, _, err := b.acquire(context.Background())
-	c, _ := acquired.(*postgresConn)
-	if err == nil {
-		c.ctx = context.Background()
-		if err = c.script("LISTEN " + b.schema); err != nil {
-			_ = c.close() // it has failed already
-		}
-	}
-	if err != nil {
-		c = nil
-		time.Sleep(reconnectDelay)
-	}
+// recruit makes a connection the listener if one is wanted, and reports whether it did.
+func (l *listener) recruit(c *postgresConn) bool {
 	l.mu.Lock()
-	l.conn, l.starting = c, false
-	l.mu.Unlock()
-	if c != nil {
-		b.takeBack(c, true)
+	defer l.mu.Unlock()
+	if !l.wanted {
+		return false
 	}
+	l.conn, l.wanted = c, false
+	return true
 }
 
 // takeBack resumes listening on a connection, and reports whether it was the listener's.
@@ -81,7 +74,8 @@ func (b *postgresBackend) takeBack(c *postgresConn, sound bool) bool {
 		defer l.mu.Unlock()
 		if l.reading == r {
 			l.stopReading()
-			l.drop()
+			l.conn = nil
+			b.idle.put(c, !c.IsClosed())
 			b.changed.notify()
 		}
 	}()

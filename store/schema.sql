@@ -2,7 +2,7 @@
 -- NAME (text that sorts by its bytes) and CLUSTERED (a table that is stored as its primary key).
 -- Times are milliseconds since 1970. Zero and '' stand for "none". A doc is JSON.
 
--- One row, which is also PostgreSQL's write lock.
+-- One row.
 CREATE TABLE room (
 	version INTEGER NOT NULL,
 	frozen  BOOLEAN NOT NULL DEFAULT FALSE,

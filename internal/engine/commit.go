@@ -187,7 +187,9 @@ func (b *batch) run(t *Tx) error {
 			if t.Err() != nil {
 				return j.err
 			}
-			if j.err != nil && t.Writes() != writes {
+			// A panic may have left a statement under way.
+			_, panicked := errors.AsType[*store.PanicError](j.err)
+			if panicked || j.err != nil && t.Writes() != writes {
 				b.failed[j] = true
 				return errRedo
 			}

@@ -71,5 +71,5 @@ func Transient(err error) bool {
 func wentBack(seen *store.Sighting) error {
 	return rules.Refuse(rules.Conflict, "The room's database went back, as after a failover to a standby that lagged: it has lost posts up to #%d, "+
 		"and their numbers will be given out again.", seen.Seq).
-		Then("Tell your human, then call join to see what you hold now.").OrRun("log")
+		Then("Tell your human, then call join with your handle to see what you hold now.").OrRun("log")
 }
