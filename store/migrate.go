@@ -10,7 +10,6 @@ import (
 type V1 struct {
 	Frozen bool
 	Seq    int64 // of the newest entry
-	Asides []Aside
 
 	tx      *Tx
 	entries string
@@ -42,12 +41,14 @@ func readV1(tx *Tx) *V1 {
 	return v
 }
 
-func (v *V1) readAsides() {
+// Asides returns all that is no part of the record.
+func (v *V1) Asides() (all []Aside) {
 	var a Aside
 	v.tx.each(`SELECT kind, name, expires, doc FROM aside ORDER BY kind, name`, nil, []any{&a.Kind, &a.Name, &a.Expires, &a.Doc}, func() bool {
-		v.Asides = append(v.Asides, a)
+		all = append(all, a)
 		return true
 	})
+	return all
 }
 
 // MigrationJob is what a [BusyError] calls a migration.
@@ -56,9 +57,17 @@ const MigrationJob = "the upgrade of this room's tables"
 // ErrFrozen refuses to migrate a frozen room, which stays as it was left.
 var ErrFrozen = errors.New("the room is frozen")
 
-// Migrate replaces the tables of schema 1 with empty ones, which fill gets to
-// write, in one transaction. It does nothing if another process came first.
-func (db *DB) Migrate(ctx context.Context, fill func(from *V1, to *Tx) error) error {
+// Migrate replaces the tables of schema 1 with empty ones, which fill gets to write, in one transaction.
+// It does nothing if another process came first. Without waiting for a lock it
+// returns [ErrFrozen] or [ErrReadOnly] if it cannot, or else [ErrOlder] if it is not allowed to.
+func (db *DB) Migrate(ctx context.Context, allowed bool, fill func(from *V1, to *Tx) error) error {
+	older, err := db.migratable(ctx)
+	if err != nil || !older {
+		return err
+	}
+	if !allowed {
+		return ErrOlder
+	}
 	return db.transact(ctx, migrating, func(*Tx) {}, func(tx *Tx) error {
 		tx.Long(MigrationJob)
 		from := readV1(tx)
@@ -73,36 +82,38 @@ func (db *DB) Migrate(ctx context.Context, fill func(from *V1, to *Tx) error) er
 		if from.Frozen {
 			return ErrFrozen
 		}
-		from.readAsides()
 		from.entries = "entries_v1"
 		tx.script(`DROP TABLE room; DROP TABLE routes; DROP TABLE needs; DROP TABLE links; DROP TABLE seats; DROP TABLE search;
-			DROP TABLE searched; DROP TABLE aside; ALTER TABLE entries RENAME TO entries_v1;` + tx.backend.dialect().schema())
+			DROP TABLE searched; ALTER TABLE entries RENAME TO entries_v1;` + tx.backend.dialect().schema())
 		if err := fill(from, tx); err != nil {
 			return err
 		}
 		tx.Flush()
-		tx.script(`DROP TABLE entries_v1`)
+		tx.script(`DROP TABLE entries_v1; DROP TABLE aside`)
 		return nil
 	})
 }
 
-// ViewV1 runs fn on a room of schema 1, and changes nothing.
+// ViewV1 runs fn on a room of schema 1, and changes nothing. It does nothing if the room has been migrated.
 func (db *DB) ViewV1(ctx context.Context, fn func(*V1) error) error {
 	return db.transact(ctx, ReadOnly, func(*Tx) {}, func(tx *Tx) error {
 		tx.Long("")
 		from := readV1(tx)
 		if from == nil {
-			return errors.New("it has just been upgraded by another process")
+			return nil
 		}
-		from.readAsides()
 		return fn(from)
 	})
 }
 
-// Writable returns why the room cannot be migrated by this process, without waiting for a lock: [ErrFrozen], [ErrReadOnly] or nil.
-func (db *DB) Writable(ctx context.Context) error {
-	return db.transact(ctx, ReadOnly, func(*Tx) {}, func(tx *Tx) error {
-		if from := readV1(tx); from != nil && from.Frozen {
+func (db *DB) migratable(ctx context.Context) (older bool, err error) {
+	err = db.transact(ctx, ReadOnly, func(*Tx) {}, func(tx *Tx) error {
+		from := readV1(tx)
+		older = from != nil
+		if !older {
+			return nil
+		}
+		if from.Frozen {
 			return ErrFrozen
 		}
 		writable := true
@@ -114,4 +125,5 @@ func (db *DB) Writable(ctx context.Context) error {
 		}
 		return nil
 	})
+	return older, err
 }

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -147,16 +148,31 @@ func (b *sqliteBackend) acquire(context.Context) (conn, bool, error) {
 		return c, true, nil
 	}
 	c, err := b.open("mode=rw")
-	if _, noLog := os.Stat(b.database() + "-wal"); err != nil && unwritable(err) && errors.Is(noLog, fs.ErrNotExist) {
-		// Reading takes files beside the database. Where they cannot be made and nobody has it open, it is whole by itself.
-		if c, err = b.open("mode=ro&immutable=1"); err == nil {
-			c.once = true
-		}
+	if _, unshared := os.Stat(b.database() + "-shm"); unwritable(err) && errors.Is(unshared, fs.ErrNotExist) {
+		c, err = b.openUnshared()
 	}
 	if err != nil {
 		return nil, false, err
 	}
 	return c, false, nil
+}
+
+// openUnshared reads a database that nobody has open, where the files that readers share cannot be made.
+func (b *sqliteBackend) openUnshared() (*sqliteConn, error) {
+	parameters := "mode=ro&immutable=1"
+	if _, err := os.Stat(b.database() + "-wal"); err == nil {
+		// Without locks, and in this mode, SQLite indexes the write-ahead log in memory.
+		unlocked := "unix-none"
+		if runtime.GOOS == "windows" {
+			unlocked = "win32-none"
+		}
+		parameters = "mode=ro&_pragma=locking_mode(exclusive)&vfs=" + unlocked
+	}
+	c, err := b.open(parameters)
+	if err == nil {
+		c.once = true
+	}
+	return c, err
 }
 
 func (b *sqliteBackend) release(c conn, sound bool) { b.idle.put(c, sound && !c.(*sqliteConn).once) }

@@ -103,6 +103,18 @@ func newDB(b backend, changed *signal) *DB {
 // succeeded. The context bounds only a write's wait to begin: a statement
 // that is interrupted may or may not have taken effect, so none is.
 func (db *DB) Run(ctx context.Context, mode Mode, fn func(*Tx) error) error {
+	err := db.run(ctx, mode, fn)
+	if !errors.As(err, new(headError)) {
+		return err
+	}
+	// The tables of another version may lack what the head is read from.
+	if version, err := db.version(ctx); err == nil && version != SchemaVersion {
+		return versionError(version)
+	}
+	return db.run(ctx, mode, fn) // a migration may have ended in between
+}
+
+func (db *DB) run(ctx context.Context, mode Mode, fn func(*Tx) error) error {
 	seen := db.newest.get()
 	var head Head
 	err := db.transact(ctx, mode, func(tx *Tx) { tx.readHead(seen) }, func(tx *Tx) error {
@@ -116,13 +128,6 @@ func (db *DB) Run(ctx context.Context, mode Mode, fn func(*Tx) error) error {
 		head = tx.Head
 		return err
 	})
-	if failed, ok := errors.AsType[headError](err); ok {
-		// The tables of another version may lack what the head is read from.
-		if version, err := db.version(ctx); err == nil && version != SchemaVersion {
-			return versionError(version)
-		}
-		return failed.error
-	}
 	if err == nil {
 		db.newest.raise(seen, head, mode != ReadOnly)
 	}
@@ -213,8 +218,8 @@ func (db *DB) end(tx *Tx) {
 	db.backend.release(tx.conn, sound && tx.err == nil)
 }
 
-// Changed returns a channel that is closed once there may be new entries. Take
-// it before reading, so that nothing between the read and the wait is missed.
+// Changed returns a channel that is closed once there may be new entries. Take it and
+// then read, so that nothing between the read and the wait is missed. Only that read starts the watch on PostgreSQL.
 func (db *DB) Changed() <-chan struct{} {
 	ch := db.changed.next()
 	db.backend.watch()

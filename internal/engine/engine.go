@@ -63,6 +63,7 @@ type Engine struct {
 	migration *migration
 	retired   *store.DB // the room itself, where db is a copy of it
 	readOnly  error     // why that is
+	copied    int64     // the newest entry of that copy; only the migration uses it
 	sealer    *seats.Sealer
 	keys      map[string]ed25519.PrivateKey // by public key
 }
@@ -164,6 +165,9 @@ func (e *Engine) openStore(ctx context.Context, create bool) (*store.DB, error) 
 // withDatabase calls fn with the store, and again once a room of an earlier schema has been migrated.
 func (e *Engine) withDatabase(ctx context.Context, create bool, fn func(*store.DB) error) error {
 	db, err := e.database(ctx, create)
+	if err == nil && e.ReadsCopy() != nil {
+		err = store.ErrOlder // the room itself may have changed since it was copied
+	}
 	if err == nil {
 		err = fn(db)
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -20,7 +21,8 @@ func (e *Engine) Migrate(ctx context.Context) (older bool, err error) {
 	if err == nil {
 		err = db.View(ctx, func(*store.Tx) error { return nil })
 	}
-	if !errors.Is(err, store.ErrOlder) {
+	// Only another's migration keeps a reader waiting.
+	if !errors.Is(err, store.ErrOlder) && !Busy(err) {
 		return false, Explain(err)
 	}
 	return true, Explain(e.awaitMigration(ctx, true, nil))
@@ -46,11 +48,10 @@ func (e *Engine) awaitMigration(ctx context.Context, allowed bool, limit <-chan 
 		e.migration = m
 		e.background.Go(func() {
 			defer close(m.over)
-			if m.err = e.migrate(e.life, allowed); m.err != nil {
-				e.mu.Lock()
-				e.migration = nil // the next call tries again
-				e.mu.Unlock()
-			}
+			m.err = e.migrate(e.life, allowed)
+			e.mu.Lock()
+			defer e.mu.Unlock()
+			e.migration = nil
 		})
 	}
 	e.mu.Unlock()
@@ -64,24 +65,25 @@ func (e *Engine) awaitMigration(ctx context.Context, allowed bool, limit <-chan 
 	}
 }
 
-func (e *Engine) migrate(ctx context.Context, allowed bool) error {
-	db := e.db.Load()
-	err := db.Writable(ctx)
-	if err == nil && !allowed {
-		return ErrOlder
-	}
-	for again := err == nil; again; again = Busy(err) {
-		err = db.Migrate(ctx, func(from *store.V1, to *store.Tx) error { return e.upgrade(ctx, from, to) })
+func (e *Engine) migrate(ctx context.Context, allowed bool) (err error) {
+	e.mu.Lock()
+	original := cmp.Or(e.retired, e.db.Load())
+	e.mu.Unlock()
+	for again := true; again; again = Busy(err) {
+		err = original.Migrate(ctx, allowed, func(from *store.V1, to *store.Tx) error { return e.upgrade(ctx, from, to) })
 	}
 	switch {
+	case errors.Is(err, store.ErrOlder):
+		return ErrOlder
 	case errors.Is(err, store.ErrFrozen):
-		return e.useCopy(ctx, ErrFrozen)
+		return e.useCopy(ctx, original, ErrFrozen)
 	case errors.Is(err, store.ErrReadOnly):
-		return e.useCopy(ctx, err)
-	case err == nil:
-		e.IndexSoon()
+		return e.useCopy(ctx, original, err)
+	case err != nil:
+		return err
 	}
-	return err
+	defer e.IndexSoon()
+	return e.use(original, nil, nil)
 }
 
 func (e *Engine) upgrade(ctx context.Context, from *store.V1, to *store.Tx) error {
@@ -89,25 +91,37 @@ func (e *Engine) upgrade(ctx context.Context, from *store.V1, to *store.Tx) erro
 }
 
 // useCopy has this process read a room that must stay as it is from a migrated copy, and refuse writes.
-func (e *Engine) useCopy(ctx context.Context, why error) error {
-	temporary, err := store.OpenTemporary()
-	if err != nil {
-		return err
-	}
-	original := e.db.Load()
-	err = original.ViewV1(ctx, func(from *store.V1) error {
-		return temporary.Run(ctx, store.Unsynced, func(to *store.Tx) error {
+// It keeps the copy that it has while the room has the same length.
+func (e *Engine) useCopy(ctx context.Context, original *store.DB, why error) error {
+	return original.ViewV1(ctx, func(from *store.V1) error {
+		if e.ReadsCopy() != nil && e.copied == from.Seq {
+			return nil
+		}
+		temporary, err := store.OpenTemporary()
+		if err != nil {
+			return err
+		}
+		err = temporary.Run(ctx, store.Unsynced, func(to *store.Tx) error {
 			to.Head.Frozen = from.Frozen
 			return e.upgrade(ctx, from, to)
 		})
+		if err != nil {
+			return errors.Join(err, temporary.Close())
+		}
+		e.copied = from.Seq
+		return e.use(temporary, original, why)
 	})
-	if err != nil {
-		return errors.Join(err, temporary.Close())
-	}
+}
+
+// use replaces the database that calls get, and closes any earlier copy.
+func (e *Engine) use(db, retired *store.DB, readOnly error) error {
 	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.retired, e.readOnly = original, why
-	e.db.Store(temporary)
+	wasCopy, earlier := e.retired != nil, e.db.Swap(db)
+	e.retired, e.readOnly = retired, readOnly
+	e.mu.Unlock()
+	if wasCopy {
+		return earlier.Close()
+	}
 	return nil
 }
 

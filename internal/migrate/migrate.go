@@ -3,6 +3,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -29,10 +30,11 @@ func FromV1(ctx context.Context, from *store.V1, to *engine.Tx, progress func(do
 	if err != nil {
 		return err
 	}
-	for _, a := range from.Asides {
+	asides := from.Asides()
+	for _, a := range asides {
 		if a.Kind == "key" {
 			store.Keys.Put(to, store.Key{Handle: a.Name, Sealed: a.Doc})
 		}
 	}
-	return Asides(to, from.Asides)
+	return cmp.Or(Asides(to, asides), from.Err())
 }
