@@ -71,26 +71,6 @@ func TestAFullDiskRefusesWritesAndLosesNone(t *testing.T) {
 	})
 }
 
-// unprivileged makes a site's commands run as a user whom permissions bind.
-func (s *site) unprivileged() {
-	if os.Geteuid() != 0 {
-		return
-	}
-	const nobody = 65534
-	program, err := os.ReadFile(testbin.Path(s.t))
-	check(s.t, err)
-	path := filepath.Join(s.home, "dispatch")
-	syscall.ForkLock.RLock() // a child that inherited the open file would keep it from being run
-	err = os.WriteFile(path, program, 0o755)
-	syscall.ForkLock.RUnlock()
-	check(s.t, err)
-	check(s.t, os.Chmod(filepath.Dir(s.home), 0o755))
-	check(s.t, os.Chown(s.home, nobody, nobody))
-	s.prepare = func(cmd *exec.Cmd) {
-		cmd.Path, cmd.SysProcAttr = path, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
-	}
-}
-
 func (s *site) chmodAll(files, folders fs.FileMode) {
 	check(s.t, filepath.WalkDir(s.path(), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
@@ -103,7 +83,7 @@ func (s *site) chmodAll(files, folders fs.FileMode) {
 func TestAReadOnlyFolderRefusesWritesAndStartsNoOtherRoom(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.unprivileged()
+	s.prepare = testbin.Unprivileged(t, s.home)
 	s.ok("post", "before", "--as", "owner")
 	s.chmodAll(0o400, 0o500)
 	defer s.chmodAll(0o600, 0o700)

@@ -18,7 +18,7 @@ type Proxy struct {
 	open    []net.Conn
 }
 
-// NewProxy returns one that leads to a server.
+// NewProxy returns one that leads to a server, which may be nil.
 func NewProxy(t testing.TB, server *Server) *Proxy {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -28,7 +28,7 @@ func NewProxy(t testing.TB, server *Server) *Proxy {
 	go p.accept()
 	t.Cleanup(func() {
 		check(t, listener.Close())
-		p.Down()
+		p.LeadTo(nil)
 		p.Silence(false)
 	})
 	return p
@@ -45,14 +45,14 @@ func (p *Proxy) Silence(silent bool) {
 	p.resumed.Broadcast()
 }
 
-// Down closes every connection, now and from now on, as when the server has gone.
-func (p *Proxy) Down() {
+// LeadTo closes every connection, and takes later ones to a server. With nil it closes those too, as when the server has gone.
+func (p *Proxy) LeadTo(server *Server) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, c := range p.open {
 		_ = c.Close() // its other end may have closed it
 	}
-	p.server, p.open = nil, nil
+	p.server, p.open = server, nil
 }
 
 func (p *Proxy) accept() {

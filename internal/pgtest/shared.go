@@ -77,14 +77,20 @@ func (s *Server) Standby(t testing.TB) *Server {
 	return standby
 }
 
-// Connect returns a connection for SQL by hand, on which a room's tables need no schema.
-func Connect(t testing.TB, room string) *pgx.Conn {
+// Config returns how to connect for SQL by hand, so that a room's tables need no schema.
+func Config(t testing.TB, room string) *pgx.ConnConfig {
 	t.Helper()
 	config, err := pgx.ParseConfig(room)
 	check(t, err)
 	config.RuntimeParams["search_path"] = pgx.Identifier{"dispatch_" + config.RuntimeParams["room"]}.Sanitize()
 	delete(config.RuntimeParams, "room")
-	conn, err := pgx.ConnectConfig(t.Context(), config)
+	return config
+}
+
+// Connect returns a connection with that configuration.
+func Connect(t testing.TB, room string) *pgx.Conn {
+	t.Helper()
+	conn, err := pgx.ConnectConfig(t.Context(), Config(t, room))
 	check(t, err)
 	t.Cleanup(func() { _ = conn.Close(context.Background()) }) // the test may have stopped the server
 	return conn

@@ -4,15 +4,17 @@ package released
 
 import (
 	"archive/zip"
+	"database/sql"
 	"encoding/json"
-	"net/url"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	_ "modernc.org/sqlite" // the driver
 
 	"dispatchroom/internal/pgtest"
 )
@@ -88,27 +90,33 @@ func (f *Fixture) Home() string { return f.Path("home") }
 // OnPostgres reports whether the room is on PostgreSQL.
 func (f *Fixture) OnPostgres() bool { return f.Address != f.Room }
 
+// Folder returns the folder of a room on SQLite.
+func (f *Fixture) Folder() string { return filepath.Join(f.Home(), "rooms", f.Room) }
+
+// Database opens the room's tables for SQL by hand.
+func (f *Fixture) Database() *sql.DB {
+	f.t.Helper()
+	if f.OnPostgres() {
+		return stdlib.OpenDB(*pgtest.Config(f.t, f.Address))
+	}
+	db, err := sql.Open("sqlite", filepath.Join(f.Folder(), "room.db")+"?_pragma=busy_timeout(60000)")
+	f.check(err)
+	return db
+}
+
+// Exec runs statements on the room's tables.
+func (f *Fixture) Exec(statements string) {
+	f.t.Helper()
+	db := f.Database()
+	_, err := db.Exec(statements)
+	f.check(errors.Join(err, db.Close()))
+}
+
 func (f *Fixture) loadDump() {
 	f.t.Helper()
 	f.Address = pgtest.Room(f.t)
-	f.execOnPostgres(string(f.Read("dump.sql")))
-}
-
-// execOnPostgres runs a script that names the schema as the dump does.
-func (f *Fixture) execOnPostgres(script string) {
-	f.t.Helper()
-	server, err := url.Parse(f.Address)
-	f.check(err)
-	query := server.Query()
-	schema := pgx.Identifier{"dispatch_" + query.Get("room")}.Sanitize()
-	query.Del("room")
-	server.RawQuery = query.Encode()
-
-	conn, err := pgx.Connect(f.t.Context(), server.String())
-	f.check(err)
-	_, err = conn.Exec(f.t.Context(), strings.ReplaceAll(script, "dispatch_"+f.Room, schema))
-	f.check(err)
-	f.check(conn.Close(f.t.Context()))
+	schema := pgtest.Config(f.t, f.Address).RuntimeParams["search_path"]
+	f.Exec(strings.ReplaceAll(string(f.Read("dump.sql")), "dispatch_"+f.Room, schema))
 }
 
 func (f *Fixture) check(err error) {

@@ -29,6 +29,7 @@ type site struct {
 	*released.Fixture
 	t          *testing.T
 	home, room string
+	prepare    func(*exec.Cmd) // if set, it changes each command before its start
 }
 
 // upgrade does what the changelog asks of a room's keeper before today's version can open it.
@@ -71,6 +72,9 @@ func (s *site) command(args ...string) *exec.Cmd {
 	cmd := testbin.Command(s.t, s.Path("."), s.Path("."), args...)
 	cmd.Env = append(cmd.Env, "DISPATCH_HOME="+s.home, "DISPATCH_ROOM="+s.room,
 		"DISPATCH_PASSPHRASE="+s.Passphrase, "VERS_AUTH_TOKEN="+s.Board.Token)
+	if s.prepare != nil {
+		s.prepare(cmd)
+	}
 	return cmd
 }
 

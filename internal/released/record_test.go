@@ -41,23 +41,28 @@ func TestRoomsOpenWhole(t *testing.T) {
 			t.Parallel()
 			s := unpack(t, name) // with its write-ahead log, which Renew would fold into the database
 			s.upgrade()
-			got, want := s.ledger(), s.releasedLedger()
-			if len(want.Needs) == 0 || len(want.Seats) == 0 {
-				t.Fatal("the fixture's ledger was not understood")
-			}
-			sameItems(t, "the needs", got.Needs, want.Needs)
-			sameItems(t, "the ledger's seats", got.Seats, want.Seats)
-			same(t, "the tally", got.Tally, want.Tally)
-			sameItems(t, "the roster", decode[ledger](t, s.run("roster", "--json")).Seats, decode[ledger](t, s.Read("roster.json")).Seats)
-			contains(t, s.run("orient"), "Small commits.", "Owns the server.", "Amounts are integer cents.")
-			contains(t, s.run("show", fmt.Sprint(s.ReceiptOf)), "Design the schema — «now»", "UUID or serial?", "Three tables and an index")
-			contains(t, s.run("search", "old", "table"), "The old table has no index.")
-			contains(t, s.run("search", "ユーザー"), "Design the schema")
-			lacks(t, s.run("log"), "marmalade") // struck
-			s.continuesTheExport()
-			s.verify("--deep")
+			s.isWhole()
 		})
 	}
+}
+
+func (s *site) isWhole() {
+	t := s.t
+	got, want := s.ledger(), s.releasedLedger()
+	if len(want.Needs) == 0 || len(want.Seats) == 0 {
+		t.Fatal("the fixture's ledger was not understood")
+	}
+	sameItems(t, "the needs", got.Needs, want.Needs)
+	sameItems(t, "the ledger's seats", got.Seats, want.Seats)
+	same(t, "the tally", got.Tally, want.Tally)
+	sameItems(t, "the roster", decode[ledger](t, s.run("roster", "--json")).Seats, decode[ledger](t, s.Read("roster.json")).Seats)
+	contains(t, s.run("orient"), "Small commits.", "Owns the server.", "Amounts are integer cents.")
+	contains(t, s.run("show", fmt.Sprint(s.ReceiptOf)), "Design the schema — «now»", "UUID or serial?", "Three tables and an index")
+	contains(t, s.run("search", "old", "table"), "The old table has no index.")
+	contains(t, s.run("search", "ユーザー"), "Design the schema")
+	lacks(t, s.run("log"), "marmalade") // struck
+	s.continuesTheExport()
+	s.verify("--deep")
 }
 
 func TestWhatWaitedStillWaits(t *testing.T) {
