@@ -87,13 +87,13 @@ func (c *crowd) grow(n int) {
 }
 
 func (c *crowd) wait(token string, reads bool) {
-	for c.ctx.Err() == nil {
+	for i := 0; c.ctx.Err() == nil; i++ {
 		if reads && strings.Contains(c.call(token, "read_since", args{"wait": 45}), "Wake up") {
 			c.answers <- time.Now()
 		}
 		if !reads && strings.Contains(c.call(token, "claim", args{"wait": 45}), " claimed #") {
 			at := time.Now()
-			c.call(token, "done", doneArgs(0))
+			c.call(token, "done", doneArgs(i))
 			c.answers <- at
 		}
 	}

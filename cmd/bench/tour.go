@@ -61,7 +61,7 @@ func (t *tour) tools() {
 	call("pause", t.worker, args{"direction": fmt.Sprint("Wait for ", i)})
 	call("rule", t.chair, args{"ruling": "back_to_work", "seat": "worker"})
 	call("join", t.worker, nil)
-	call("release", t.worker, args{"why": "to time it"})
+	call("release", t.worker, args{"why": fmt.Sprint("to time lap ", i)})
 	call("claim(need)", t.worker, args{"need": need})
 	call("done", t.worker, doneArgs(i))
 	call("ledger", t.worker, nil)

@@ -31,6 +31,8 @@ func (t *tour) commands() {
 	chair("rule", "back_to_work", "--seat", "seat-2")
 	chair("orient", lap)
 	chair("invite", lap)
+	run("invitations")
+	chair("withdraw", lap)
 	chair("extend", "seat-3")
 	chair("custody", "seat-3", "--autonomy", "run")
 	chair("token", "seat-4")

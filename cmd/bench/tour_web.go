@@ -60,14 +60,19 @@ func (t *tour) forms() {
 	send("/pause", "", "seat=seat-2&text="+lap)
 	send("/rule", "", "seat=seat-2&ruling=back_to_work")
 	send("/invite", "", "ends=1d&handle=invited-"+lap)
+	send("/seats/:handle/withdraw", "invited-"+lap, "")
+	send("/answer", "", "text=Yes&re="+t.worker.post("status", args{"doing": lap, "note": "question"})[1:])
 	send("/people", "", "handle="+lap)
 	send("/seats/:handle/link", lap, "")
 	send("/seats/:handle/revoke", lap, "")
-	send("/seats/:handle/consent", "seat-3", "ends=100d")
+	send("/seats/:handle/consent", "seat-3", "ends=100d&version="+string(grantVersion.FindSubmatch(t.web.page("/seats/seat-3/consent"))[1]))
 	send("/seats/:handle/extend", "seat-4", "")
 	send("/seats/:handle/code", "seat-6", "")
 	t.careful.call("post", args{"text": lap}) // held as a draft
 	send("/seats/:handle/approve", "careful", "request="+string(draftID.FindSubmatch(t.web.page("/waiting"))[1]))
 }
 
-var draftID = regexp.MustCompile(`name="request" value="([^"]+)"`)
+var (
+	draftID      = regexp.MustCompile(`name="request" value="([^"]+)"`)
+	grantVersion = regexp.MustCompile(`name="version" value="(\d+)"`)
+)
