@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // A V1 is a room of schema 1, of which only the log and the table aside are read.
@@ -72,6 +73,9 @@ func (db *DB) Migrate(ctx context.Context, allowed bool, fill func(from *V1, to 
 		tx.Long(MigrationJob)
 		from := readV1(tx)
 		if _, shared := tx.conn.(*postgresConn); shared && from != nil && !from.Frozen {
+			if slices.Contains(column[bool](tx, `SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = 'room'::regclass`), false) {
+				return errNotOwner
+			}
 			// Every transaction starts at this table. What the last writer left is read again.
 			tx.script(`LOCK TABLE room IN ACCESS EXCLUSIVE MODE`)
 			from = readV1(tx)

@@ -10,6 +10,8 @@ import (
 // ErrLingering says that a reader kept [DB.Scrub] from finishing.
 var ErrLingering = errors.New("another process is still reading an earlier state of the room")
 
+var errNotOwner = errors.New("only the database role that owns the room's tables can rewrite them")
+
 // Scrub rewrites the database's files without what was deleted from them. Writers wait meanwhile.
 func (db *DB) Scrub(ctx context.Context) error {
 	c, _, err := db.backend.acquire(ctx)
@@ -17,7 +19,7 @@ func (db *DB) Scrub(ctx context.Context) error {
 		err = c.scrub(ctx)
 		db.backend.release(c, err == nil)
 	}
-	if err == nil || errors.Is(err, ErrLingering) {
+	if err == nil || errors.Is(err, ErrLingering) || errors.Is(err, errNotOwner) {
 		return err
 	}
 	return db.backend.explain(err)
@@ -53,8 +55,19 @@ func (c *sqliteConn) scrub(ctx context.Context) (err error) {
 func (c *postgresConn) scrub(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, longTimeout)
 	defer cancel()
-	_, err := c.Exec(ctx, "VACUUM (FULL) entries, needs, need_tags, seats, search, drafts, requests")
-	return err
+	// For a role that may not rewrite a table, the server only warns.
+	var before, after uint32
+	const file = `SELECT pg_relation_filenode('entries')`
+	if err := c.QueryRow(ctx, file).Scan(&before); err != nil {
+		return err
+	}
+	if _, err := c.Exec(ctx, "VACUUM (FULL) entries, needs, need_tags, seats, search, drafts, requests"); err != nil {
+		return err
+	}
+	if err := c.QueryRow(ctx, file).Scan(&after); err != nil || after != before {
+		return err
+	}
+	return errNotOwner
 }
 
 // Damage returns the first thing that the database itself finds wrong with the
