@@ -31,6 +31,9 @@ type user struct {
 // newUser's PATH holds only a shell, git, what git's scripts call, and the given programs.
 // Neither npm nor Go may use the network.
 func newUser(t *testing.T, programs ...string) *user {
+	if testing.Short() {
+		t.Skip("installs the program")
+	}
 	u := &user{T: t, home: t.TempDir(), project: t.TempDir()}
 	bin := t.TempDir()
 	for _, name := range append(programs, "sh", "git", "basename", "sed", "uname") {

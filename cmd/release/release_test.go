@@ -55,6 +55,9 @@ var thisPlatform struct {
 // released runs the release for this platform alone, with flags that reuse the tests' build cache.
 func released(t *testing.T) *release {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("builds a release")
+	}
 	p := &thisPlatform
 	p.Do(func() {
 		var log bytes.Buffer

@@ -275,6 +275,9 @@ func writeBacklog(t testing.TB, n int) string {
 }
 
 func TestRacingImportsOfALargeBacklogAddItOnce(t *testing.T) {
+	if testing.Short() {
+		t.Skip("imports a large backlog")
+	}
 	p := newProject(t)
 	path := writeBacklog(t, 5000)
 	first := testbin.Command(t, p.home, p.dir, "import", path, "--as", "owner")
@@ -316,6 +319,9 @@ func BenchmarkImport(b *testing.B) {
 }
 
 func TestAnImportARebuildAndARestoreLeaveTheSearchIndexFilled(t *testing.T) {
+	if testing.Short() {
+		t.Skip("imports a large backlog")
+	}
 	p := newProject(t)
 	passphrase, backup := p.write("passphrase", "five quiet tables"), filepath.Join(p.dir, "room.age")
 	for _, command := range [][]string{
