@@ -65,12 +65,12 @@ A retry posts nothing, and gets the first receipt with a line that says so. A ca
 
 | Call | Counts as a retry |
 |---|---|
-| ´done´, ´release´ | For a day, on the same need, unless the seat has taken that need again. |
+| ´done´, ´release´ | For a day, on the same need, unless the seat has taken that need again or sent these words about another, or five later reports stand on it. |
 | ´claim´ | While the seat holds the need, has posted nothing since and has no draft on it: for ten minutes in the same session, and after that session has ended for a day (ten minutes if the claim named its need). To take a second need, name it or post a status first. |
 | Any other write | For ten minutes, while it is the seat's last post and nothing has overtaken it. A message or status is new once the seat has read news. A status is also new after a new commit or a third of the ´lease´; an edit, status or ruling, after another post on its need. |
 | A draft that a person has posted, sent with ´reviewed´ | Once, within 30 days, whatever came between. |
 
-A ´done´ or ´release´ without ´need´ is refused, with the candidates, if it could mean more than one: a need that the seat holds, one that it lost and has not read about, or one that it finished with the same words in the last day. A ´status´ without ´need´ is refused for a lost need too; with several held it is about none, and only a blocker is refused.
+A ´done´ or ´release´ without ´need´ is refused, with the candidates, if it could mean more than one: a need that the seat holds, one that it lost and has not read about, or one that it finished with the same words in the last day. A ´status´ without ´need´ is refused for a lost need too, and a question or blocker for a need that had the same words; with several held it is about none, and only a blocker is refused.
 
 ## The connection
 

@@ -24,8 +24,7 @@ work() {
 		*) echo "$1: the board answered $code" >&2 && return 1 ;;
 		esac
 
-		# The real work goes here. Then the task goes to review, where it stays this worker's:
-		# a done task would be reopened by a late PATCH from a worker with an old list.
+		# The real work goes here. Then the task goes to review, where it stays this worker's.
 		send POST "/tasks/$id/review" "{\"summary\": \"Checked\", \"reviewedBy\": \"$1\"}"
 		echo "$1 finished $id"
 	done
