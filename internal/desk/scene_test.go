@@ -111,6 +111,8 @@ func TestEveryPageFits(t *testing.T) {
 				}
 				b.do(chromedp.EmulateViewport(view.width, view.height))
 				equal(t, path+" scrolls sideways on "+view.name, b.eval("document.documentElement.scrollWidth > innerWidth"), "false")
+				equal(t, path+": boxes too narrow to write in on "+view.name,
+					b.eval(`[...document.querySelectorAll("textarea")].filter((box) => box.checkVisibility() && box.offsetWidth < 80).map((box) => box.ariaLabel)`), "")
 				b.prefer(view.scheme)
 				shoot(scene + "-" + name + "-" + view.name)
 			}
