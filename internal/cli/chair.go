@@ -1,13 +1,13 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/cmdline"
 	"dispatchroom/internal/ops"
 	"dispatchroom/internal/text"
 	"dispatchroom/room"
@@ -22,7 +22,7 @@ func (a *app) pauseCommand() *cobra.Command {
 rule, and its needs stay with it. It learns of the pause, in your words, at its
 next call. End the pause with "dispatch rule back_to_work", stand_down or redirect.`,
 		Example:           "  dispatch pause api \"Do not touch the schema\"\n  dispatch pause --all \"Release freeze\"",
-		ValidArgsFunction: first(a.completeSeats),
+		ValidArgsFunction: cmdline.First(a.completeSeats),
 	}
 	var req room.PauseRequest
 	cmd.Flags().BoolVar(&req.All, "all", false, "pause the room, and seats that join later too")
@@ -34,11 +34,11 @@ next call. End the pause with "dispatch rule back_to_work", stand_down or redire
 		if !req.All && len(args) > 0 {
 			req.Seat, args = args[0], args[1:]
 		}
-		if err := asFlag(cmd, args, "direction"); err != nil {
+		if err := cmdline.AsFlag(cmd, args, "direction"); err != nil {
 			return err
 		}
 		if req.Direction == "" || req.Seat == "" && !req.All {
-			return usagef("a pause names a seat or --all, and says why: dispatch pause api \"Do not touch the schema\"")
+			return cmdline.Usagef("a pause names a seat or --all, and says why: dispatch pause api \"Do not touch the schema\"")
 		}
 		return send(cmd, as, ops.Pause.On, req)
 	}
@@ -75,12 +75,12 @@ On a question or blocker, named by its own number:
   dispatch rule redirect api "Use a queue"
   dispatch rule redirected 12 --next 20
   dispatch rule reject 12 --text "The tests are missing"`,
-		Args: takes(1, -1),
+		Args: cmdline.Takes(1, -1),
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 			if len(args) == 0 {
 				return rules.Rulings, cobra.ShellCompDirectiveNoFileComp
 			}
-			return first(a.completeNeeds)(cmd, args[1:], typed)
+			return cmdline.First(a.completeNeeds)(cmd, args[1:], typed)
 		},
 	}
 	var req room.RuleRequest
@@ -91,8 +91,8 @@ On a question or blocker, named by its own number:
 	a.textFlag(cmd, &req.Text, "text", "your reason or direction, in `words`")
 	reviewedFlag(cmd, &req.Reviewed)
 	cmd.MarkFlagsMutuallyExclusive("seat", "all")
-	completeFlag(cmd, "seat", a.completeSeats)
-	completeFlag(cmd, "next", a.completeNeeds)
+	cmdline.CompleteFlag(cmd, "seat", a.completeSeats)
+	cmdline.CompleteFlag(cmd, "next", a.completeNeeds)
 
 	as := a.signer(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -115,15 +115,15 @@ func ruleArguments(cmd *cobra.Command, req *room.RuleRequest, args []string) err
 		if !isRef(args[0]) && rules.CheckName("seat", rules.Name(args[0])) == nil {
 			subject = "seat" // as in "rule back_to_work api"
 		}
-		if err := asFlag(cmd, args[:1], subject); err != nil {
+		if err := cmdline.AsFlag(cmd, args[:1], subject); err != nil {
 			return err
 		}
 		args = args[1:]
 	}
 	if len(args) > 0 && (!wordy || isRef(args[0])) {
-		return usagef("did not expect %q; a ruling takes one need or seat, and the rest goes in --text, --next or --seat", args[0])
+		return cmdline.Usagef("did not expect %q; a ruling takes one need or seat, and the rest goes in --text, --next or --seat", args[0])
 	}
-	return asFlag(cmd, args, "text")
+	return cmdline.AsFlag(cmd, args, "text")
 }
 
 func (a *app) orientCommand() *cobra.Command {
@@ -146,21 +146,21 @@ With --section the text describes one role in the section map.`,
 	as := a.signer(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if len(args) > 0 && (*file != "" || *remove) {
-			return usagef("give one of a text, --file and --clear")
+			return cmdline.Usagef("give one of a text, --file and --clear")
 		}
-		if err := asFlag(cmd, args, "text"); err != nil {
+		if err := cmdline.AsFlag(cmd, args, "text"); err != nil {
 			return err
 		}
 		switch {
 		case *file != "":
-			if req.Text, err = a.readText(*file, rules.MaxText); err != nil {
+			if req.Text, err = a.input.File(*file, rules.MaxText); err != nil {
 				return err
 			}
 		case !*remove && !cmd.Flags().Changed("text"):
 			return a.showOrientation(cmd)
 		}
 		if !*remove && strings.TrimSpace(req.Text) == "" {
-			return usagef("the text is empty; to remove the present one, use --clear")
+			return cmdline.Usagef("the text is empty; to remove the present one, use --clear")
 		}
 		return governAndPrint(as, func(c *room.Caller) (*room.Receipt, error) { return c.Orient(cmd.Context(), req) })
 	}
@@ -172,20 +172,7 @@ func (a *app) showOrientation(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	var out strings.Builder
-	show := func(heading string, p *room.Post) {
-		fmt.Fprintf(&out, "%s (#%d by %s):\n%s\n", heading, p.Seq, p.Seat, text.Quote(p.Words.Text))
-	}
-	if o.Text != nil {
-		show("Rules", o.Text)
-	}
-	for _, p := range o.Sections {
-		show("Section "+p.Post.For, p)
-	}
-	for _, p := range o.Canon {
-		show("Canon for "+cmp.Or(p.Post.For, rules.All), p)
-	}
-	return a.print(o, cmp.Or(out.String(), "The room has no orientation. Give it one with `dispatch orient TEXT`."))
+	return a.print(o, text.Orientation(o))
 }
 
 func (a *app) configCommand() *cobra.Command {
@@ -200,8 +187,8 @@ func (a *app) configCommand() *cobra.Command {
   idle    how long a session may be silent before it ends (8h)
   lease   how long a holder may be silent before its claim is released (off)`,
 		Example:           "  dispatch config\n  dispatch config lease 2h",
-		Args:              takes(0, 2),
-		ValidArgsFunction: first(cobra.FixedCompletions(rules.SettingNames, cobra.ShellCompDirectiveNoFileComp)),
+		Args:              cmdline.Takes(0, 2),
+		ValidArgsFunction: cmdline.First(cobra.FixedCompletions(rules.SettingNames, cobra.ShellCompDirectiveNoFileComp)),
 	}
 	as := a.signer(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -218,7 +205,7 @@ func (a *app) configCommand() *cobra.Command {
 		if len(args) == 1 {
 			value := info.Settings.Get(strings.ToLower(args[0]))
 			if value == "" {
-				return usagef("there is no setting %q; it is one of %s", args[0], orList(rules.SettingNames))
+				return cmdline.Usagef("there is no setting %q; it is one of %s", args[0], cmdline.OrList(rules.SettingNames))
 			}
 			return a.print(value, value)
 		}

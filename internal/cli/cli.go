@@ -3,7 +3,7 @@
 //
 // A command is a method on app that returns a cobra command with a RunE, plus
 // one line in commands.go. What RunE returns sets the exit code: 0 for nil, 2
-// for usagef, the given code for exitCode, and 1 for any other error.
+// for a usage error, the given code for exitCode, and 1 for any other error.
 package cli
 
 import (
@@ -13,15 +13,13 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"dispatchroom/internal/cmdline"
 	"dispatchroom/internal/locate"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
@@ -39,7 +37,7 @@ type app struct {
 
 	stdin          io.Reader
 	stdout, stderr io.Writer
-	inputRead      bool // a text has been read from stdin
+	input          *cmdline.Input // stdin, for texts
 }
 
 // exitCode ends a command that has already said all it has to say.
@@ -53,18 +51,13 @@ const (
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
 
-// usageError is a command line that cannot be understood.
-type usageError struct{ error }
-
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
 // Run carries out one command line and returns its exit code.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	followLauncher()
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
-	checkFlags(root, args)
+	cmdline.Check(root, args)
 	started := false
 	noteStart(root, &started)
 
@@ -76,7 +69,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return int(code)
 	}
 	help := "See `" + cmd.CommandPath() + " --help`."
-	if _, ok := errors.AsType[usageError](err); ok || !started {
+	if _, ok := errors.AsType[cmdline.UsageError](err); ok || !started {
 		a.report(err, hashHint(cmd, err)+help)
 		return int(exitUsage)
 	}
@@ -133,6 +126,7 @@ Start with "dispatch demo", then "dispatch setup HOST" in your project.`,
 			a.seal = locate.ExpandHome(cmp.Or(a.seal, os.Getenv("DISPATCH_SEAL_KEY")))
 		},
 	}
+	a.input = &cmdline.Input{From: a.stdin, Prompt: a.stderr}
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -144,7 +138,7 @@ Start with "dispatch demo", then "dispatch setup HOST" in your project.`,
 	flags.StringVar(&a.seal, "seal-key", "", "`file` with the sealing key, seal.key in the home folder ($DISPATCH_SEAL_KEY)")
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 	_ = root.MarkPersistentFlagDirname("home") // fails only for a flag that does not exist
-	completeFlag(root, "room", a.completeRooms)
+	cmdline.CompleteFlag(root, "room", a.completeRooms)
 
 	for _, g := range a.groups() {
 		root.AddGroup(&cobra.Group{ID: g.title, Title: g.title + ":"})
@@ -156,13 +150,4 @@ Start with "dispatch demo", then "dispatch setup HOST" in your project.`,
 	root.SetHelpCommandGroupID(groupOther)
 	root.SetCompletionCommandGroupID(groupOther)
 	return root
-}
-
-// interruptible returns a context that ends on Ctrl-C or SIGTERM, for commands
-// that must tidy up. A later signal ends the process at once. One that follows
-// within a second is an echo, since npx and the launcher each pass Ctrl-C on.
-func interruptible(parent context.Context) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
-	return ctx, stop
 }

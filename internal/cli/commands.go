@@ -1,6 +1,10 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"dispatchroom/internal/cli/upkeep"
+)
 
 //go:generate go test -run TestReferenceIsCurrent -update
 
@@ -56,18 +60,7 @@ func (a *app) groups() []group {
 			a.custodyCommand(),
 			a.tokenCommand(),
 		}},
-		{"Record", []*cobra.Command{
-			a.verifyCommand(),
-			a.exportCommand(),
-			a.checkpointCommand(),
-			a.receiptCommand(),
-			a.redactCommand(),
-			a.rebuildCommand(),
-			a.migrateCommand(),
-			a.backupCommand(),
-			a.restoreCommand(),
-			a.importCommand(),
-		}},
+		{"Record", a.upkeep().Commands()},
 		{groupOther, []*cobra.Command{
 			a.serveCommand(),
 			a.deskCommand(),
@@ -76,6 +69,11 @@ func (a *app) groups() []group {
 			a.versionCommand(),
 		}},
 	}
+}
+
+func (a *app) upkeep() upkeep.Shell {
+	signer := func(cmd *cobra.Command) func() (string, error) { return a.signer(cmd).handle }
+	return upkeep.Shell{Open: a.open, Print: a.print, Signer: signer, JSON: &a.json, Input: a.input, Stdout: a.stdout, Stderr: a.stderr}
 }
 
 // otherNames returns what people who come from other trackers type for a command.

@@ -12,20 +12,6 @@ import (
 
 // A completion that fails offers nothing: the shell has no place for an error.
 
-func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
-	_ = cmd.RegisterFlagCompletionFunc(name, complete) // fails only for a flag that does not exist
-}
-
-// first completes a command's first argument and no other.
-func first(complete cobra.CompletionFunc) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		if len(args) > 0 {
-			return nil, cobra.ShellCompDirectiveNoFileComp
-		}
-		return complete(cmd, args, typed)
-	}
-}
-
 func (a *app) completeSeats(cmd *cobra.Command, _ []string, _ string) (handles []cobra.Completion, _ cobra.ShellCompDirective) {
 	if roster, err := look(a, func(c client) (*room.Roster, error) { return ops.Roster.On(cmd.Context(), c, ops.None{}) }); err == nil {
 		for _, member := range roster.Seats {

@@ -5,6 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/cli/upkeep"
+	"dispatchroom/internal/cmdline"
 	"dispatchroom/internal/locate"
 	"dispatchroom/internal/ops"
 	"dispatchroom/internal/text"
@@ -41,7 +43,7 @@ func (a *app) open() (*room.Room, error) {
 		return nil, errNotHere
 	}
 	opts := a.options()
-	opts.Migrating = a.migrating()
+	opts.Migrating = upkeep.Migrating(a.stderr)
 	return room.Open(opts)
 }
 
@@ -99,7 +101,7 @@ type signer struct {
 func (a *app) signer(cmd *cobra.Command) *signer {
 	s := &signer{app: a}
 	cmd.Flags().StringVar(&s.as, "as", "", "sign as this `seat`; required outside a terminal (default owner)")
-	completeFlag(cmd, "as", a.completeSeats)
+	cmdline.CompleteFlag(cmd, "as", a.completeSeats)
 	return s
 }
 
@@ -117,7 +119,7 @@ func (s *signer) handle() (string, error) {
 		}
 		return room.Owner, nil
 	}
-	return "", usagef("outside a terminal, say who signs with --as NAME. An agent gives its own seat, and asks its human for what that seat may not do; a person's script gives --as owner")
+	return "", cmdline.Usagef("outside a terminal, say who signs with --as NAME. An agent gives its own seat, and asks its human for what that seat may not do; a person's script gives --as owner")
 }
 
 // A write is an operation that changes the room.

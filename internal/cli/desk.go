@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/cmdline"
 	"dispatchroom/internal/desk"
 	"dispatchroom/internal/desk/signin"
 	"dispatchroom/internal/serve"
@@ -21,7 +22,7 @@ func (a *app) deskCommand() *cobra.Command {
 leads to where dispatch serve last served this room. A person gets their own
 link, and the owner anyone's.`,
 		Example: "  dispatch desk\n  dispatch desk release-lead --url https://room.example.com\n  dispatch desk --sign-out",
-		Args:    takes(0, 1),
+		Args:    cmdline.Takes(0, 1),
 	}
 	address := cmd.Flags().String("url", "", "`URL` of the server, if the link is to lead elsewhere")
 	signOut := cmd.Flags().Bool("sign-out", false, "sign the person out of every browser, void their links, and make none")
@@ -32,7 +33,7 @@ link, and the owner anyone's.`,
 			person = args[0]
 		}
 		if u, err := url.Parse(*address); *address != "" && (err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "") {
-			return usagef("--url takes a scheme and a host, like https://room.example.com")
+			return cmdline.Usagef("--url takes a scheme and a host, like https://room.example.com")
 		}
 		// Like any write of the owner's, this one would make a room, which nothing would serve.
 		if _, err := lookHere(a, func(r *room.Room) (*room.Info, error) { return r.Info(cmd.Context()) }); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/text/encoding/unicode"
 
+	"dispatchroom/internal/cmdline"
 	"dispatchroom/room/rules"
 )
 
@@ -21,7 +22,7 @@ func parsed(stdin io.Reader, args ...string) (*cobra.Command, error) {
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) { delete(flag.Annotations, cobra.BashCompOneRequiredFlag) })
 	}
 	root.SetArgs(args)
-	checkFlags(root, args)
+	cmdline.Check(root, args)
 	return root.ExecuteC()
 }
 

@@ -6,7 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/cmdline"
 	"dispatchroom/internal/ops"
+	"dispatchroom/internal/overview"
 	"dispatchroom/internal/text"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
@@ -21,14 +23,14 @@ session custody and lasts 24 hours unless you say otherwise. For a seat that
 exists, the code brings it back, and only what you name changes: at once where
 that is tighter, and otherwise when the code is used.`,
 		Example:           "  dispatch invite reviewer --role review\n  dispatch invite planner --chair --custody unattended --for 30d",
-		Args:              takes(1, 1),
-		ValidArgsFunction: first(a.completeSeats),
+		Args:              cmdline.Takes(1, 1),
+		ValidArgsFunction: cmdline.First(a.completeSeats),
 	}
 	var req room.InviteRequest
 	roleFlag(cmd, &req.Roles)
 	cmd.Flags().BoolVar(&req.Chair, "chair", false, "the seat may rule and close needs")
-	choiceFlag(cmd, &req.Custody, "custody", "`custody`, which says how it comes back", custodies...)
-	cmd.Flags().Var(spanValue{span: &req.For}, "for", "how long the grant lasts")
+	cmdline.ChoiceFlag(cmd, &req.Custody, "custody", "`custody`, which says how it comes back", custodies...)
+	cmdline.SpanFlag(cmd, &req.For, "", "for", "how long the grant lasts")
 	dialFlags(cmd, &req.Autonomy, &req.Cadence)
 	cmd.Flags().StringVar(&req.Steward, "steward", "", "the `person` who answers for the seat (default you)")
 	cmd.Flags().BoolVar(&req.Person, "person", false, "seat another human at once, who can then be a steward")
@@ -54,8 +56,8 @@ func (a *app) approveCommand() *cobra.Command {
 		Short: "Let a seat return, or post its draft",
 		Long: `"dispatch ledger" shows what waits. REQUEST is needed only where a seat has
 several. To accept a need that is in review, use "dispatch rule approve NEED".`,
-		Args:              takes(1, 2),
-		ValidArgsFunction: first(a.completeSeats),
+		Args:              cmdline.Takes(1, 2),
+		ValidArgsFunction: cmdline.First(a.completeSeats),
 	}
 	var req room.ApproveRequest
 	cmd.Flags().StringVar(&req.Request, "request", "", "the request's `id`, in place of the argument")
@@ -65,7 +67,7 @@ several. To accept a need that is in review, use "dispatch rule approve NEED".`,
 	as := a.signer(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		req.Handle = args[0]
-		if err := asFlag(cmd, args[1:], "request"); err != nil {
+		if err := cmdline.AsFlag(cmd, args[1:], "request"); err != nil {
 			return err
 		}
 		receipt, err := act(cmd, as, ops.Approve.On, req)
@@ -81,7 +83,7 @@ func (a *app) invitationsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "invitations",
 		Short: "List the open invitations and the unused approvals",
-		Args:  takes(0, 0),
+		Args:  cmdline.Takes(0, 0),
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		w, err := look(a, func(c client) (*room.Waiting, error) { return ops.Waiting.On(cmd.Context(), c, ops.None{}) })
@@ -91,7 +93,7 @@ func (a *app) invitationsCommand() *cobra.Command {
 		return a.print(struct {
 			Invitations []room.OpenInvitation `json:"invitations"`
 			Approvals   []room.Return         `json:"approvals"`
-		}{orEmpty(w.Invitations), orEmpty(w.Approvals)}, a.view().Invitations(w))
+		}{overview.OrEmpty(w.Invitations), overview.OrEmpty(w.Approvals)}, a.view().Invitations(w))
 	}
 	return cmd
 }
@@ -102,8 +104,8 @@ func (a *app) withdrawCommand() *cobra.Command {
 		Short: "Take back an invitation or an unused approval",
 		Long: `"dispatch invitations" lists them. Without REQUEST it takes back the handle's
 invitation and all its approvals.`,
-		Args:              takes(1, 2),
-		ValidArgsFunction: first(a.completeSeats),
+		Args:              cmdline.Takes(1, 2),
+		ValidArgsFunction: cmdline.First(a.completeSeats),
 	}
 	as := a.signer(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -111,14 +113,7 @@ invitation and all its approvals.`,
 		if err != nil {
 			return err
 		}
-		var what []string
-		if w.Invitation {
-			what = append(what, "the invitation")
-		}
-		if len(w.Approvals) > 0 {
-			what = append(what, text.Count(len(w.Approvals), "approval"))
-		}
-		return a.print(w, "Withdrew "+strings.Join(what, " and ")+" for "+w.Handle+".")
+		return a.print(w, text.Withdrawn(w))
 	}
 	return cmd
 }

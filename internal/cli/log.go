@@ -7,8 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dispatchroom/internal/engine"
+	"dispatchroom/internal/cmdline"
 	"dispatchroom/internal/ops"
+	"dispatchroom/internal/terminal"
 	"dispatchroom/internal/text"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
@@ -28,7 +29,7 @@ func (s *stretch) addFlags(cmd *cobra.Command, lastUsage string) {
 // start returns the number of the post before the stretch.
 func (s *stretch) start(ctx context.Context, c client, fromEnd bool) (int64, error) {
 	if s.after < 0 || s.last < 0 {
-		return 0, usagef("--after and --last take a number from 0 up")
+		return 0, cmdline.Usagef("--after and --last take a number from 0 up")
 	}
 	if !fromEnd {
 		return s.after, nil
@@ -47,7 +48,7 @@ func (a *app) logCommand() *cobra.Command {
 		Long: `With --json it prints the wire view: one post a line, each with the status
 table as it stood at that post.`,
 		Example: "  dispatch log -n 20\n  dispatch log --json",
-		Args:    takes(0, 0),
+		Args:    cmdline.Takes(0, 0),
 	}
 	var s stretch
 	s.addFlags(cmd, "only this `number` of the newest posts")
@@ -72,12 +73,12 @@ func (a *app) watchCommand() *cobra.Command {
 		Short: "Follow the room live, until Ctrl-C",
 		Long: `Shows the last few posts, then each new one as it is written. Where there is no
 room yet, it waits for one. With --json it prints the wire view of new posts.`,
-		Args: takes(0, 0),
+		Args: cmdline.Takes(0, 0),
 	}
 	var s stretch
 	s.addFlags(cmd, "start with this `number` of earlier posts (default 10, or 0 with --json)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		ctx, stop := interruptible(cmd.Context())
+		ctx, stop := terminal.Interruptible(cmd.Context())
 		defer stop()
 		if !a.json && !cmd.Flags().Changed("last") {
 			s.last = 10
@@ -110,7 +111,7 @@ func (a *app) follow(ctx context.Context, start int64) error {
 		if !told {
 			a.notef("There is no room here yet. Waiting for its first post.")
 		}
-		if err := sleep(ctx, time.Second); err != nil {
+		if err := ops.Sleep(ctx, time.Second); err != nil {
 			return err
 		}
 	}
@@ -118,7 +119,6 @@ func (a *app) follow(ctx context.Context, start int64) error {
 
 // stream prints the posts after start. With a wait it goes on to print new ones for ever.
 func (a *app) stream(ctx context.Context, c client, start int64, wait time.Duration) (err error) {
-	req := room.LogRequest{After: start, Wait: room.Span(wait)}
 	wire := &room.Wire{}
 	if a.json && start > 0 {
 		if wire, err = ops.Wire.On(ctx, c, start); err != nil {
@@ -126,37 +126,18 @@ func (a *app) stream(ctx context.Context, c client, start int64, wait time.Durat
 		}
 	}
 	view, out := a.view(), bufio.NewWriterSize(a.stdout, 64<<10)
-	for {
-		posts, err := ops.Log.On(ctx, c, req)
-		if wait > 0 && engine.Transient(err) {
-			a.notef("%s Trying again.", text.Line(err.Error()))
-			err = sleep(ctx, retryEvery)
-		}
-		if err != nil || len(posts) == 0 && wait == 0 {
-			return err
-		}
+	outage := func(err error) { a.notef("%s Trying again.", text.Line(err.Error())) }
+	return ops.Follow(ctx, c, room.LogRequest{After: start, Wait: room.Span(wait)}, outage, func(posts []*room.Post) (err error) {
 		for _, p := range posts {
-			req.After = p.Seq
-			if !a.json {
-				err = writeText(out, view.Entry(p))
+			if a.json {
+				err = terminal.WriteJSON(out, wire.Next(p))
 			} else {
-				err = writeJSON(out, wire.Next(p))
+				err = writeText(out, view.Entry(p))
 			}
 			if err != nil {
 				return err
 			}
 		}
-		if err := out.Flush(); err != nil {
-			return err
-		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+		return out.Flush()
+	})
 }

@@ -3,7 +3,9 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/cmdline"
 	"dispatchroom/internal/ops"
+	"dispatchroom/internal/overview"
 	"dispatchroom/room"
 )
 
@@ -12,8 +14,8 @@ func (a *app) showCommand() *cobra.Command {
 		Use:               "show N",
 		Short:             "Show a need with its whole thread, or any single post",
 		Example:           "  dispatch show 12",
-		Args:              takes(1, 1),
-		ValidArgsFunction: first(a.completeNeeds),
+		Args:              cmdline.Takes(1, 1),
+		ValidArgsFunction: cmdline.First(a.completeNeeds),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			req := room.ThreadRequest{Need: room.Ref(args[0]), Limit: -1}
 			thread, err := look(a, func(c client) (*room.Thread, error) { return ops.Thread.On(cmd.Context(), c, req) })
@@ -29,16 +31,16 @@ func (a *app) rosterCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "roster",
 		Short: "List the seats, with their roles, custody and end dates",
-		Args:  takes(0, 0),
+		Args:  cmdline.Takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			roster, err := look(a, func(c client) (*room.Roster, error) { return ops.Roster.On(cmd.Context(), c, ops.None{}) })
 			if err != nil {
 				return err
 			}
 			return a.print(struct {
-				Room  string     `json:"room"`
-				Seats []seatJSON `json:"seats"`
-			}{roster.Room, seatsJSON(roster)}, a.view().Roster(roster))
+				Room  string          `json:"room"`
+				Seats []overview.Seat `json:"seats"`
+			}{roster.Room, overview.Seats(roster)}, a.view().Roster(roster))
 		},
 	}
 }

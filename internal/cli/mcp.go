@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/cmdline"
 	"dispatchroom/mcp"
 	"dispatchroom/room"
 	"dispatchroom/room/worktree"
@@ -27,24 +28,24 @@ With --room https://HOST the room is on another machine. The agent joins by a
 pairing code; --seat then returns by the standing key kept here, or takes the
 seat whose token is in DISPATCH_TOKEN.`,
 		Example: "  dispatch mcp\n  dispatch mcp --seat api --role backend --autonomy run",
-		Args:    takes(0, 0),
+		Args:    cmdline.Takes(0, 0),
 	}
 	var launch room.Launch
 	cmd.Flags().StringVar(&launch.Seat, "seat", "", "take the seat with this `handle`")
 	roleFlag(cmd, &launch.Roles)
 	cmd.Flags().BoolVar(&launch.Chair, "chair", false, "a new seat may rule and close needs")
 	dialFlags(cmd, &launch.Autonomy, &launch.Cadence)
-	completeFlag(cmd, "seat", a.completeSeats)
+	cmdline.CompleteFlag(cmd, "seat", a.completeSeats)
 	var tools string
-	choiceFlag(cmd, &tools, "tools", "which `tools` to offer, the room's by default", mcp.ToolSets...)
+	cmdline.ChoiceFlag(cmd, &tools, "tools", "which `tools` to offer, the room's by default", mcp.ToolSets...)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if launch.Seat == "" && (len(launch.Roles) > 0 || launch.Chair || launch.Autonomy != "" || launch.Cadence != "") {
-			return usagef("--role, --chair, --autonomy and --cadence describe a seat: name it with --seat")
+			return cmdline.Usagef("--role, --chair, --autonomy and --cadence describe a seat: name it with --seat")
 		}
 		offer, err := mcp.OfferOf(tools, launch.Seat != "")
 		if err != nil {
-			return usageError{err}
+			return cmdline.Usagef("%w", err)
 		}
 		if isTerminal(a.stdin) {
 			a.notef("This is the MCP server, waiting for an agent host. To add it to one, run `dispatch setup HOST`. Ctrl-C ends it.")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/cmdline"
 	"dispatchroom/internal/locate"
 	"dispatchroom/internal/text"
 	"dispatchroom/room"
@@ -18,7 +19,7 @@ func (a *app) roomsCommand() *cobra.Command {
 		Use:   "rooms",
 		Short: "List the rooms in the home folder, or change a repository's",
 		Long:  "A star marks the room that commands here act on. Reach another with --room NAME.",
-		Args:  takes(0, 0),
+		Args:  cmdline.Takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			names, err := a.roomNames()
 			if err != nil {
@@ -64,7 +65,7 @@ func (a *app) roomsNewCommand() *cobra.Command {
 		Use:   "new",
 		Short: "Give this repository a fresh room",
 		Long:  "The room that it had is kept. In a submodule, this gives the submodule a room of its own.",
-		Args:  takes(0, 0),
+		Args:  cmdline.Takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			create := func(name string) error {
 				fresh := *a
@@ -86,8 +87,8 @@ func (a *app) roomsUseCommand() *cobra.Command {
 		Use:               "use NAME",
 		Short:             "Give this repository a room that exists",
 		Long:              "The room that it had is kept. Several repositories may use one room.",
-		Args:              takes(1, 1),
-		ValidArgsFunction: first(a.completeRooms),
+		Args:              cmdline.Takes(1, 1),
+		ValidArgsFunction: cmdline.First(a.completeRooms),
 		RunE: func(_ *cobra.Command, args []string) error {
 			return a.changeRoom(func(place *locate.Place) (*locate.Change, error) { return place.Use(args[0]) })
 		},
@@ -117,8 +118,8 @@ func (a *app) roomsDeleteCommand() *cobra.Command {
 		Long: `It asks first, and refuses a room that any process has open. Only a backup brings
 the room back. If it was this repository's, the next post here makes a new one;
 any other repository that used it needs "dispatch rooms new" or "rooms use".`,
-		Args:              takes(1, 1),
-		ValidArgsFunction: first(a.completeRooms),
+		Args:              cmdline.Takes(1, 1),
+		ValidArgsFunction: cmdline.First(a.completeRooms),
 	}
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -147,7 +148,7 @@ any other repository that used it needs "dispatch rooms new" or "rooms use".`,
 func (a *app) deleteQuestion(ctx context.Context, name string) string {
 	holds := "It cannot be read."
 	if info, err := a.describe(ctx, name); err == nil {
-		holds = fmt.Sprintf("It has %s. %s", entries(info.Posts), text.Tally(info.Tally))
+		holds = fmt.Sprintf("It has %s. %s", text.Entries(info.Posts), text.Tally(info.Tally))
 	}
 	return fmt.Sprintf("%s\nDelete the room %s for good?", holds, name)
 }

@@ -1,13 +1,14 @@
 package cli
 
 import (
-	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/cmdline"
 	"dispatchroom/internal/ops"
+	"dispatchroom/internal/overview"
+	"dispatchroom/internal/text"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
 )
@@ -17,7 +18,7 @@ var custodies = []string{rules.CustodySession, rules.CustodyCheckedIn, rules.Cus
 // checkLength refuses "--for 0" and "--for off", which the room would take for the default.
 func checkLength(cmd *cobra.Command, length room.Span) error {
 	if length == 0 && cmd.Flags().Changed("for") {
-		return usagef("every grant has a length: give --for a duration like 12h or 30d")
+		return cmdline.Usagef("every grant has a length: give --for a duration like 12h or 30d")
 	}
 	return nil
 }
@@ -38,8 +39,8 @@ func (a *app) revokeCommand() *cobra.Command {
 		Long: `Its next call is refused, its posts stand, and nobody gets the handle again.
 Its claims are released, unless it is paused: then "dispatch rule stand_down"
 frees them. To stop a seat for a while, use "dispatch pause".`,
-		Args:              takes(1, 1),
-		ValidArgsFunction: first(a.completeSeats),
+		Args:              cmdline.Takes(1, 1),
+		ValidArgsFunction: cmdline.First(a.completeSeats),
 	}
 	as := a.signer(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -55,17 +56,17 @@ func (a *app) extendCommand() *cobra.Command {
 		Long: `Without --for, a seat gets the length of its grant again, from now. To keep an
 aging need, use "dispatch rule extend NEED".`,
 		Example:           "  dispatch extend api --for 30d",
-		Args:              takes(0, 1),
-		ValidArgsFunction: first(a.completeSeats),
+		Args:              cmdline.Takes(0, 1),
+		ValidArgsFunction: cmdline.First(a.completeSeats),
 	}
 	var req room.ExtendRequest
 	cmd.Flags().BoolVar(&req.All, "all", false, "every seat that you answer for; none is shortened")
-	cmd.Flags().Var(spanValue{span: &req.For}, "for", "end it this long from now")
+	cmdline.SpanFlag(cmd, &req.For, "", "for", "end it this long from now")
 
 	as := a.signer(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if req.All == (len(args) == 1) {
-			return usagef("name one seat, or give --all")
+			return cmdline.Usagef("name one seat, or give --all")
 		}
 		if err := checkLength(cmd, req.For); err != nil {
 			return err
@@ -75,13 +76,9 @@ aging need, use "dispatch rule extend NEED".`,
 		if err != nil {
 			return mistookNeed(err, req.Handle, rules.Extend)
 		}
-		var out strings.Builder
-		for _, seat := range seats {
-			fmt.Fprintf(&out, "%s now ends on %s.\n", seat.Handle, seat.Ends.Time().Local().Format("2006-01-02 at 15:04"))
-		}
 		return a.print(struct {
 			Seats []*room.Seat `json:"seats"`
-		}{orEmpty(seats)}, cmp.Or(out.String(), "No seat's end date would move later."))
+		}{overview.OrEmpty(seats)}, text.Extended(seats))
 	}
 	return cmd
 }
@@ -98,16 +95,16 @@ func (a *app) custodyCommand() *cobra.Command {
 
 Neither the agent nor its launch flags can loosen a dial that you set here.`,
 		Example: "  dispatch custody api checked-in\n  dispatch custody api --autonomy run\n  dispatch custody api --role backend --steward ops --chair",
-		Args:    takes(1, 2),
+		Args:    cmdline.Takes(1, 2),
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 			if len(args) == 1 {
 				return custodies, cobra.ShellCompDirectiveNoFileComp
 			}
-			return first(a.completeSeats)(cmd, args, typed)
+			return cmdline.First(a.completeSeats)(cmd, args, typed)
 		},
 	}
 	var req room.GrantRequest
-	choiceFlag(cmd, &req.Custody, "custody", "the `custody`, in place of the argument", custodies...)
+	cmdline.ChoiceFlag(cmd, &req.Custody, "custody", "the `custody`, in place of the argument", custodies...)
 	dialFlags(cmd, &req.Autonomy, &req.Cadence)
 	var roles []string
 	roleFlag(cmd, &roles)
@@ -118,7 +115,7 @@ Neither the agent nor its launch flags can loosen a dial that you set here.`,
 
 	as := a.signer(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := asFlag(cmd, args[1:], "custody"); err != nil {
+		if err := cmdline.AsFlag(cmd, args[1:], "custody"); err != nil {
 			return err
 		}
 		if len(roles) > 0 || *noRoles {
@@ -128,7 +125,7 @@ Neither the agent nor its launch flags can loosen a dial that you set here.`,
 			req.Chair = chair
 		}
 		if req == (room.GrantRequest{}) {
-			return usagef("give a custody (%s), --autonomy, --cadence, --role, --steward or --chair; `dispatch roster` shows the present ones", orList(custodies))
+			return cmdline.Usagef("give a custody (%s), --autonomy, --cadence, --role, --steward or --chair; `dispatch roster` shows the present ones", cmdline.OrList(custodies))
 		}
 		req.Handle = args[0]
 		return send(cmd, as, ops.Grant.On, req)

@@ -6,14 +6,15 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"dispatchroom/internal/board"
+	"dispatchroom/internal/cmdline"
 	"dispatchroom/internal/desk"
 	"dispatchroom/internal/remote"
 	"dispatchroom/internal/serve"
+	"dispatchroom/internal/terminal"
 )
 
 // spareHeap has the collector count some bytes as in use, until release. A server's own heap is so small that it would
@@ -49,10 +50,10 @@ func (a *app) serveCommand() *cobra.Command {
 
 The board's shared token is $VERS_AUTH_TOKEN, or else a new one at each start.
 Links and tokens go to standard output, and the log to standard error.`,
-		Args: takes(0, 0),
+		Args: cmdline.Takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !(config.SeatRate >= 0 && config.BoardRate >= 0) {
-				return usagef("a rate is a number of requests a second, or 0 for no limit")
+				return cmdline.Usagef("a rate is a number of requests a second, or 0 for no limit")
 			}
 			defer spareHeap(24 << 20)()
 			r, err := a.open()
@@ -60,7 +61,7 @@ Links and tokens go to standard output, and the log to standard error.`,
 				return err
 			}
 			defer closeRoom(r)
-			ctx, stop := interruptible(cmd.Context())
+			ctx, stop := terminal.Interruptible(cmd.Context())
 			defer stop()
 			config.BoardToken, config.Version, config.Log = os.Getenv("VERS_AUTH_TOKEN"), Version(), a.logger(verbose)
 			s, err := serve.Listen(ctx, r, config)
@@ -68,7 +69,7 @@ Links and tokens go to standard output, and the log to standard error.`,
 				return err
 			}
 			if err = mountFronts(ctx, s); err == nil {
-				err = a.announce(s, quiet)
+				err = a.print(s.Ready(quiet))
 			}
 			if err != nil {
 				return errors.Join(err, s.Close())
@@ -98,17 +99,4 @@ func (a *app) logger(verbose bool) *slog.Logger {
 		return slog.New(slog.NewJSONHandler(a.stderr, opts))
 	}
 	return slog.New(slog.NewTextHandler(a.stderr, opts))
-}
-
-// announce says that the server is ready, and how to get in.
-func (a *app) announce(s *serve.Server, quiet bool) error {
-	values := map[string]string{"room": s.Room.Name(), "url": s.URL()}
-	lines := []string{"Serving the room " + s.Room.Name() + " at " + s.URL()}
-	if !quiet {
-		for _, notice := range s.Notices() {
-			values[notice.Key], lines = notice.Value, append(lines, notice.Line)
-		}
-		values["board"], lines = s.BoardURL(), append(lines, "VERS_INFRA_URL="+s.BoardURL())
-	}
-	return a.print(values, strings.Join(lines, "\n"))
 }

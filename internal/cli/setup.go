@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/cmdline"
 	"dispatchroom/internal/hosts"
 	"dispatchroom/internal/text"
 	"dispatchroom/room/rules"
@@ -47,11 +48,11 @@ HOST is claude-code, codex, cursor, gemini, vscode, opencode or claude-desktop.`
 		ValidArgs: hosts.Names(),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return usagef("name one host: %s", strings.Join(cmd.ValidArgs, ", "))
+				return cmdline.Usagef("name one host: %s", strings.Join(cmd.ValidArgs, ", "))
 			}
 			host, err := hosts.Named(args[0])
 			if err != nil {
-				return usageError{err}
+				return cmdline.Usagef("%w", err)
 			}
 			o.seat = cmp.Or(rules.Name(o.seat), host.Name)
 			if err := rules.CheckOwnName("handle", o.seat); err != nil {

@@ -3,6 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/cmdline"
+	"dispatchroom/internal/text"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
 )
@@ -15,14 +17,14 @@ func (a *app) tokenCommand() *cobra.Command {
 A new NAME is seated, unattended and for 90 days unless you say otherwise. Only
 a seat's steward and the owner may do this, and a person for their own seat.`,
 		Example:           "  dispatch token ci --role build\n  dispatch token ci --void",
-		Args:              takes(1, 1),
-		ValidArgsFunction: first(a.completeSeats),
+		Args:              cmdline.Takes(1, 1),
+		ValidArgsFunction: cmdline.First(a.completeSeats),
 	}
 	var req room.TokenRequest
 	roleFlag(cmd, &req.Roles)
 	cmd.Flags().BoolVar(&req.Chair, "chair", false, "a new seat may rule and close needs")
-	cmd.Flags().Var(spanValue{span: &req.For}, "for", "how long a new seat's grant lasts")
-	choiceFlag(cmd, &req.Autonomy, "autonomy", "a new seat's `dial` for how much you see before it posts", rules.AutonomyInterject, rules.AutonomyReview, rules.AutonomyRun)
+	cmdline.SpanFlag(cmd, &req.For, "", "for", "how long a new seat's grant lasts")
+	cmdline.ChoiceFlag(cmd, &req.Autonomy, "autonomy", "a new seat's `dial` for how much you see before it posts", rules.AutonomyInterject, rules.AutonomyReview, rules.AutonomyRun)
 	cmd.Flags().BoolVar(&req.Void, "void", false, "take the seat's token away and make none; the seat stays")
 
 	as := a.signer(cmd)
@@ -36,23 +38,9 @@ a seat's steward and the owner may do this, and a person for their own seat.`,
 			return err
 		}
 		if !a.json {
-			a.notef("%s", tokenNote(token))
+			a.notef("%s", text.Token(token))
 		}
 		return a.print(token, token.Token)
 	}
 	return cmd
-}
-
-func tokenNote(t *room.Token) string {
-	switch {
-	case t.Token == "" && t.Replaced:
-		return "The token of " + t.Handle + " no longer works."
-	case t.Token == "":
-		return t.Handle + " has no token."
-	case t.Seated:
-		return "Seated " + t.Handle + " in the room " + t.Room + " until " + t.Ends.Time().Format("2006-01-02 15:04 UTC") + ". Its token is shown only now."
-	case t.Replaced:
-		return "The earlier token of " + t.Handle + " no longer works. This one is shown only now."
-	}
-	return "The token of " + t.Handle + " is shown only now."
 }

@@ -11,7 +11,10 @@ import (
 	"testing"
 
 	"dispatchroom/internal/mcptest"
+	"dispatchroom/internal/wake"
 )
+
+const settle = wake.Settle
 
 // gated is a command that says when it starts, and ends when the test lets it.
 const gated = `echo "started $DISPATCH_SEAT $# $(cat)"; until rm gate 2>/dev/null; do sleep 0.02; done`

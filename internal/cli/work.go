@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"context"
-	"time"
-
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/cmdline"
 	"dispatchroom/internal/ops"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
@@ -36,39 +34,39 @@ func (a *app) needCommand() *cobra.Command {
 	flags := cmd.Flags()
 	a.textFlag(cmd, &title, "title", "the `title`, in place of the argument")
 	a.textFlag(cmd, &words, "text", "`text` that says what is wanted")
-	flags.Var(textValue{a, &detail, rules.MaxDetail}, "detail", "a long specification's `text`, which the claim shows")
+	a.input.TextFlag(cmd, &detail, rules.MaxDetail, "detail", "a long specification's `text`, which the claim shows")
 	flags.StringVar(&detailFile, "detail-file", "", "read the detail from a `file`, or from standard input with -")
 	flags.StringVar(&role, "for", "", "only seats with this `role` may claim it")
 	flags.StringVar(&to, "to", "", "only this `seat` may claim it")
 	priority = rules.DefaultPriority
-	flags.Var((*priorityValue)(&priority), "priority", "a `number` from 0, the first, to 4")
-	listFlag(cmd, &after, "after", "`needs` that must be finished first, separated by commas")
-	listFlag(cmd, &files, "files", "`paths` that it will touch, from this folder or the repository's root")
-	listFlag(cmd, &tags, "tags", "`tags`, separated by commas")
+	flags.Var((*cmdline.Priority)(&priority), "priority", "a `number` from 0, the first, to 4")
+	cmdline.ListFlag(cmd, &after, "after", "`needs` that must be finished first, separated by commas")
+	cmdline.ListFlag(cmd, &files, "files", "`paths` that it will touch, from this folder or the repository's root")
+	cmdline.ListFlag(cmd, &tags, "tags", "`tags`, separated by commas")
 	a.textFlag(cmd, &item, "item", "its `id` in an outside tracker")
 	flags.BoolVar(&review, "review", false, "a chair must approve the work before it is done")
 	refFlag(cmd, &req.Edit, "edit", "change this `need` instead of posting one")
 	reviewedFlag(cmd, &req.Reviewed)
-	alias(cmd, map[string]string{"tag": "tags", "file": "files"})
+	cmdline.Alias(cmd, map[string]string{"tag": "tags", "file": "files"})
 	cmd.MarkFlagsMutuallyExclusive("detail", "detail-file")
-	completeFlag(cmd, "to", a.completeSeats)
-	completeFlag(cmd, "edit", a.completeNeeds)
-	completeFlag(cmd, "after", a.completeNeeds)
+	cmdline.CompleteFlag(cmd, "to", a.completeSeats)
+	cmdline.CompleteFlag(cmd, "edit", a.completeNeeds)
+	cmdline.CompleteFlag(cmd, "after", a.completeNeeds)
 
 	as := a.signer(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := asFlag(cmd, args, "title"); err != nil {
+		if err := cmdline.AsFlag(cmd, args, "title"); err != nil {
 			return err
 		}
 		if req.Edit == "" && !flags.Changed("title") {
-			return usagef("a need has a title: dispatch need \"Add a rate limiter\"")
+			return cmdline.Usagef("a need has a title: dispatch need \"Add a rate limiter\"")
 		}
-		req.Title, req.Text, req.Detail = given(cmd, "title", title), given(cmd, "text", words), given(cmd, "detail", detail)
-		req.For, req.To, req.Item = given(cmd, "for", role), given(cmd, "to", to), given(cmd, "item", item)
-		req.After, req.Files, req.Tags = given(cmd, "after", refs(after)), given(cmd, "files", files), given(cmd, "tags", tags)
-		req.Priority, req.Review = given(cmd, "priority", priority), given(cmd, "review", review)
+		req.Title, req.Text, req.Detail = cmdline.Given(cmd, "title", title), cmdline.Given(cmd, "text", words), cmdline.Given(cmd, "detail", detail)
+		req.For, req.To, req.Item = cmdline.Given(cmd, "for", role), cmdline.Given(cmd, "to", to), cmdline.Given(cmd, "item", item)
+		req.After, req.Files, req.Tags = cmdline.Given(cmd, "after", refs(after)), cmdline.Given(cmd, "files", files), cmdline.Given(cmd, "tags", tags)
+		req.Priority, req.Review = cmdline.Given(cmd, "priority", priority), cmdline.Given(cmd, "review", review)
 		if detailFile != "" {
-			content, err := a.readText(detailFile, rules.MaxDetail)
+			content, err := a.input.File(detailFile, rules.MaxDetail)
 			if err != nil {
 				return err
 			}
@@ -85,38 +83,24 @@ func (a *app) claimCommand() *cobra.Command {
 		Short:             "Take a need, or the best one that is ready",
 		Long:              "Exits 1 if nothing is ready.",
 		Example:           "  dispatch claim 12\n  dispatch claim --as api --wait 10m",
-		Args:              takes(0, 1),
-		ValidArgsFunction: first(a.completeNeeds),
+		Args:              cmdline.Takes(0, 1),
+		ValidArgsFunction: cmdline.First(a.completeNeeds),
 	}
 	var req room.ClaimRequest
 	refFlag(cmd, &req.Need, "need", "the `need`, in place of the argument")
 	waitFlag(cmd, &req.Wait, "wait this long for a need to become ready")
-	listFlag(cmd, &req.Files, "files", "`paths` that you will touch, on top of the need's own")
+	cmdline.ListFlag(cmd, &req.Files, "files", "`paths` that you will touch, on top of the need's own")
 	reviewedFlag(cmd, &req.Reviewed)
-	alias(cmd, map[string]string{"file": "files"})
+	cmdline.Alias(cmd, map[string]string{"file": "files"})
 
 	as := a.signer(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := asFlag(cmd, args, "need"); err != nil {
+		if err := cmdline.AsFlag(cmd, args, "need"); err != nil {
 			return err
 		}
-		return send(cmd, as, claimPatiently, req)
+		return send(cmd, as, ops.AwaitClaim, req)
 	}
 	return cmd
-}
-
-// claimPatiently claims with a wait of any length; the room ends each at [room.MaxWait].
-func claimPatiently(ctx context.Context, c ops.Seat, req room.ClaimRequest) (*room.Receipt, error) {
-	deadline := time.Now().Add(time.Duration(req.Wait))
-	for {
-		began := time.Now()
-		receipt, err := ops.Claim.On(ctx, c, req)
-		ranOut := time.Since(began) >= room.MaxWait-time.Second &&
-			(room.CodeOf(err) == rules.Conflict || err == nil && receipt.Post == nil && receipt.Draft == nil)
-		if req.Wait = room.Span(time.Until(deadline).Truncate(time.Millisecond)); !ranOut || req.Wait <= 0 {
-			return receipt, err
-		}
-	}
 }
 
 func (a *app) statusCommand() *cobra.Command {
@@ -129,17 +113,17 @@ func (a *app) statusCommand() *cobra.Command {
 	a.textFlag(cmd, &req.Doing, "doing", "the `line` for the status table, in place of the argument")
 	refFlag(cmd, &req.Need, "need", heldNeedUsage)
 	a.textFlag(cmd, &req.Text, "text", "more `text` for the thread")
-	choiceFlag(cmd, &req.Note, "note", "`kind` of note", "update", "finding", "question", "blocker")
+	cmdline.ChoiceFlag(cmd, &req.Note, "note", "`kind` of note", "update", "finding", "question", "blocker")
 	reviewedFlag(cmd, &req.Reviewed)
-	completeFlag(cmd, "need", a.completeNeeds)
+	cmdline.CompleteFlag(cmd, "need", a.completeNeeds)
 
 	as := a.signer(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := asFlag(cmd, args, "doing"); err != nil {
+		if err := cmdline.AsFlag(cmd, args, "doing"); err != nil {
 			return err
 		}
 		if req.Doing == "" {
-			return usagef("status posts what you are doing, and needs the words. To see what the seats are doing, run `dispatch ledger`")
+			return cmdline.Usagef("status posts what you are doing, and needs the words. To see what the seats are doing, run `dispatch ledger`")
 		}
 		return send(cmd, as, ops.Status.On, req)
 	}
@@ -151,19 +135,19 @@ func (a *app) doneCommand() *cobra.Command {
 		Use:               "done [NEED] --shipped WHAT --where PLACE",
 		Short:             "Finish a need that you hold",
 		Example:           `  dispatch done 12 --shipped "Token bucket per key" --where api/limit.go`,
-		Args:              takes(0, 1),
-		ValidArgsFunction: first(a.completeNeeds),
+		Args:              cmdline.Takes(0, 1),
+		ValidArgsFunction: cmdline.First(a.completeNeeds),
 	}
 	var req room.DoneRequest
 	a.textFlag(cmd, &req.Shipped, "shipped", "`what` was delivered")
 	a.textFlag(cmd, &req.Where, "where", "the `place` where it lives: a path, branch or link")
 	refFlag(cmd, &req.Need, "need", heldNeedUsage)
 	reviewedFlag(cmd, &req.Reviewed)
-	require(cmd, "shipped", "where")
+	cmdline.Require(cmd, "shipped", "where")
 
 	as := a.signer(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := asFlag(cmd, args, "need"); err != nil {
+		if err := cmdline.AsFlag(cmd, args, "need"); err != nil {
 			return err
 		}
 		return send(cmd, as, ops.Done.On, req)
@@ -177,20 +161,20 @@ func (a *app) releaseCommand() *cobra.Command {
 		Short:             "Give back a need that you hold",
 		Long:              "To take a need away from another seat, use \"dispatch rule release NEED\".",
 		Example:           `  dispatch release 12 --why "The schema must come first" --after 15`,
-		Args:              takes(0, 1),
-		ValidArgsFunction: first(a.completeNeeds),
+		Args:              cmdline.Takes(0, 1),
+		ValidArgsFunction: cmdline.First(a.completeNeeds),
 	}
 	var req room.ReleaseRequest
 	var after []string
 	a.textFlag(cmd, &req.Why, "why", "the `reason`, which the next holder reads")
 	refFlag(cmd, &req.Need, "need", heldNeedUsage)
-	listFlag(cmd, &after, "after", "`needs` that it now waits for")
+	cmdline.ListFlag(cmd, &after, "after", "`needs` that it now waits for")
 	reviewedFlag(cmd, &req.Reviewed)
-	require(cmd, "why")
+	cmdline.Require(cmd, "why")
 
 	as := a.signer(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := asFlag(cmd, args, "need"); err != nil {
+		if err := cmdline.AsFlag(cmd, args, "need"); err != nil {
 			return err
 		}
 		req.After = refs(after)
@@ -211,31 +195,25 @@ func (a *app) postCommand() *cobra.Command {
 	flags := cmd.Flags()
 	a.textFlag(cmd, &req.Text, "text", "the `text`, in place of the argument")
 	a.textFlag(cmd, &req.Summary, "summary", "one `line` that stands for it in lists")
-	choiceFlag(cmd, &req.Kind, "kind", "`kind` of post", "message", "whisper", "scratch")
+	cmdline.ChoiceFlag(cmd, &req.Kind, "kind", "`kind` of post", "message", "whisper", "scratch")
 	flags.StringVar(&req.To, "to", "", "a `seat`, all, or canon for a standing note that every seat gets on joining")
 	flags.StringVar(&req.For, "for", "", "the `role` that it concerns")
 	refFlag(cmd, &req.Re, "re", "the need or `post` that it answers")
-	choiceFlag(cmd, &req.Verb, "verb", "`act` that it performs", "ack", "refuse", "strike", "bye")
+	cmdline.ChoiceFlag(cmd, &req.Verb, "verb", "`act` that it performs", "ack", "refuse", "strike", "bye")
 	flags.BoolVar(&req.Panic, "panic", false, "put it first in every result of its audience until read")
 	reviewedFlag(cmd, &req.Reviewed)
-	completeFlag(cmd, "to", a.completeSeats)
-	completeFlag(cmd, "re", a.completeNeeds)
+	cmdline.CompleteFlag(cmd, "to", a.completeSeats)
+	cmdline.CompleteFlag(cmd, "re", a.completeNeeds)
 
 	as := a.signer(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := asFlag(cmd, args, "text"); err != nil {
+		if err := cmdline.AsFlag(cmd, args, "text"); err != nil {
 			return err
 		}
 		if req.Text == "" && req.Verb == "" {
-			return usagef("a post has a text: dispatch post \"Use the staging database\"")
+			return cmdline.Usagef("a post has a text: dispatch post \"Use the staging database\"")
 		}
 		return send(cmd, as, ops.Post.On, req)
 	}
 	return cmd
-}
-
-func require(cmd *cobra.Command, flags ...string) {
-	for _, name := range flags {
-		_ = cmd.MarkFlagRequired(name) // fails only for a flag that does not exist
-	}
 }

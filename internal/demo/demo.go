@@ -4,6 +4,7 @@ package demo
 
 import (
 	"context"
+	"fmt"
 	"strings"
 )
 
@@ -79,4 +80,21 @@ func (s *stage) race(need string, agents ...*agent) *agent {
 	}
 	s.expect(wins == 1, "exactly one claim to win")
 	return winner
+}
+
+// String shows a command with all its output, and a tool call with the first
+// line of its result: the rest is advice to the agent.
+func (step Step) String() string {
+	if step.Scene != "" {
+		return "\n== " + step.Scene
+	}
+	if step.Who == "you" {
+		return "$ " + step.Call + "\n" + step.Result
+	}
+	line, _, _ := strings.Cut(step.Result, "\n")
+	if step.Refused {
+		line, _, _ = strings.Cut(line, ". ")
+		line = "refused: " + line
+	}
+	return fmt.Sprintf("%-6s %-7s %s", step.Who, step.Call, line)
 }

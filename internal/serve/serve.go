@@ -14,6 +14,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -111,9 +112,6 @@ func (s *Server) Handle(pattern string, h http.Handler) { s.mux.Handle(pattern, 
 // Announce adds to what is printed once the server is ready.
 func (s *Server) Announce(n Notice) { s.notices = append(s.notices, n) }
 
-// Notices returns what the fronts have announced.
-func (s *Server) Notices() []Notice { return s.notices }
-
 // OnClose has fn run after the last request has ended, while the room is still open.
 func (s *Server) OnClose(fn func()) { s.closers = append(s.closers, fn) }
 
@@ -209,4 +207,17 @@ func (s *Server) health(w http.ResponseWriter, r *http.Request) {
 		Status string  `json:"status"`
 		Uptime float64 `json:"uptime"`
 	}{"ok", float64(time.Since(s.started).Milliseconds()) / 1000})
+}
+
+// Ready says, by name and in words, that the server is ready and, unless quiet, how to get in.
+func (s *Server) Ready(quiet bool) (map[string]string, string) {
+	values := map[string]string{"room": s.Room.Name(), "url": s.URL()}
+	lines := []string{"Serving the room " + s.Room.Name() + " at " + s.URL()}
+	if !quiet {
+		for _, notice := range s.notices {
+			values[notice.Key], lines = notice.Value, append(lines, notice.Line)
+		}
+		values["board"], lines = s.BoardURL(), append(lines, "VERS_INFRA_URL="+s.BoardURL())
+	}
+	return values, strings.Join(lines, "\n")
 }

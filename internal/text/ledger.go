@@ -186,3 +186,32 @@ func ends(now room.Time, s *room.Seat) string {
 	left := s.Ends.Sub(now)
 	return "in " + Span(left+left/1000) // so that a fresh grant of 7 days does not read 6d
 }
+
+// Found renders a search's hits for a person.
+func Found(found *room.Found) string {
+	if len(found.Hits) == 0 {
+		return "No post matches."
+	}
+	var out []string
+	for _, hit := range found.Hits {
+		p := hit.Post
+		head := fmt.Sprintf("#%d %s %s", p.Seq, p.At.Time().Local().Format("2006-01-02 15:04"), Line(p.Byline()))
+		if n := hit.Need; n != nil {
+			about := fmt.Sprintf("on #%d", n.N)
+			if n.N == p.Seq {
+				about = "need"
+			}
+			head += fmt.Sprintf(", %s (%s): %s", about, n.State, Short(n.Title, 80))
+		}
+		out = append(out, head)
+		if p.Struck {
+			out = append(out, fmt.Sprintf("It was struck, and its words are still in the record. `dispatch redact %d` erases them.", p.Seq))
+		} else if hit.Need == nil || hit.Excerpt != hit.Need.Title {
+			out = append(out, Quote(hit.Excerpt))
+		}
+	}
+	if found.More {
+		out = append(out, fmt.Sprintf("More: add --before %d.", found.Hits[len(found.Hits)-1].Post.Seq))
+	}
+	return lines(out...)
+}

@@ -128,3 +128,50 @@ func (v View) Invitations(w *room.Waiting) string {
 
 // Entry renders a post of the stream. It gives only the size of a detail, which can be pages long.
 func (v View) Entry(p *room.Post) string { return v.post(p.At, p).String() }
+
+// Token says what became of a seat's token, without the token.
+func Token(t *room.Token) string {
+	switch {
+	case t.Token == "" && t.Replaced:
+		return "The token of " + t.Handle + " no longer works."
+	case t.Token == "":
+		return t.Handle + " has no token."
+	case t.Seated:
+		return "Seated " + t.Handle + " in the room " + t.Room + " until " + t.Ends.Time().Format("2006-01-02 15:04 UTC") + ". Its token is shown only now."
+	case t.Replaced:
+		return "The earlier token of " + t.Handle + " no longer works. This one is shown only now."
+	}
+	return "The token of " + t.Handle + " is shown only now."
+}
+
+// Withdrawn says what was taken back.
+func Withdrawn(w *room.Withdrawn) string {
+	return "Withdrew " + join(" and ", when(w.Invitation, "the invitation"), when(len(w.Approvals) > 0, Count(len(w.Approvals), "approval"))) + " for " + w.Handle + "."
+}
+
+// Extended gives the new end dates of seats.
+func Extended(seats []*room.Seat) string {
+	var out []string
+	for _, seat := range seats {
+		out = append(out, seat.Handle+" now ends on "+seat.Ends.Time().Local().Format("2006-01-02 at 15:04")+".")
+	}
+	return cmp.Or(lines(out...), "No seat's end date would move later.")
+}
+
+// Orientation renders the room's rules, section map and canon.
+func Orientation(o room.Orientation) string {
+	var out []string
+	show := func(heading string, p *room.Post) {
+		out = append(out, fmt.Sprintf("%s (#%d by %s):", heading, p.Seq, p.Seat), Quote(p.Words.Text))
+	}
+	if o.Text != nil {
+		show("Rules", o.Text)
+	}
+	for _, p := range o.Sections {
+		show("Section "+p.Post.For, p)
+	}
+	for _, p := range o.Canon {
+		show("Canon for "+cmp.Or(p.Post.For, rules.All), p)
+	}
+	return cmp.Or(lines(out...), "The room has no orientation. Give it one with `dispatch orient TEXT`.")
+}

@@ -1,6 +1,6 @@
 //go:build unix
 
-package cli
+package wake
 
 import (
 	"errors"
@@ -10,18 +10,18 @@ import (
 	"time"
 )
 
-// A wakeLock keeps a second `dispatch wake` off a seat. The command inherits
+// A seatLock keeps a second `dispatch wake` off a seat. The command inherits
 // it, so that it outlasts a wake that is killed in mid-run.
-type wakeLock struct{ file *os.File }
+type seatLock struct{ file *os.File }
 
-// tryWakeLock returns nil if another process holds the lock.
-func tryWakeLock(path string) (*wakeLock, error) {
+// tryLock returns nil if another process holds the lock.
+func tryLock(path string) (*seatLock, error) {
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDONLY, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
-		return &wakeLock{file}, nil
+		return &seatLock{file}, nil
 	}
 	if errors.Is(err, syscall.EWOULDBLOCK) {
 		err = nil
@@ -30,14 +30,14 @@ func tryWakeLock(path string) (*wakeLock, error) {
 }
 
 // release frees the lock even if a run left a process behind that shares it.
-func (l *wakeLock) release() {
+func (l *seatLock) release() {
 	_ = syscall.Flock(int(l.file.Fd()), syscall.LOCK_UN)
 	_ = l.file.Close()
 }
 
 // prepare gives the command the lock, and a session of its own, so that a stop
 // reaches all the processes that it starts.
-func (l *wakeLock) prepare(cmd *exec.Cmd) {
+func (l *seatLock) prepare(cmd *exec.Cmd) {
 	cmd.ExtraFiles = []*os.File{l.file}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return stopGroup(cmd.Process.Pid) }

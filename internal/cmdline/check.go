@@ -1,4 +1,4 @@
-package cli
+package cmdline
 
 import (
 	"cmp"
@@ -27,9 +27,9 @@ func (v *singleValue) Set(s string) error {
 	return nil
 }
 
-// checkFlags has the command that args name look over its flags before it runs: none is
+// Check has the command that args name look over its flags before it runs: none is
 // given two values where it holds one, and a text that is given as - is read from standard input.
-func checkFlags(root *cobra.Command, args []string) {
+func Check(root *cobra.Command, args []string) {
 	cmd, _, err := root.Find(args)
 	if err != nil || cmd.RunE == nil {
 		return // cobra says what is wrong
@@ -61,7 +61,7 @@ func eachGiven(cmd *cobra.Command, fn func(*pflag.Flag) error) (err error) {
 // refuseConflict repeats neither value, since a room's URL can hold a password.
 func refuseConflict(flag *pflag.Flag) error {
 	if value, ok := flag.Value.(*singleValue); ok && value.conflict {
-		return usagef("--%s takes one value, and was given different ones: leave one out", flag.Name)
+		return Usagef("--%s takes one value, and was given different ones: leave one out", flag.Name)
 	}
 	return nil
 }
@@ -73,13 +73,13 @@ func readDash(flag *pflag.Flag) error {
 		value = single.Value
 	}
 	if list, ok := value.(interface{ GetSlice() []string }); ok && slices.Contains(list.GetSlice(), "-") {
-		return usagef("--%s does not read standard input: give the values themselves, as in --%[1]s \"$(COMMAND)\"", flag.Name)
+		return Usagef("--%s does not read standard input: give the values themselves, as in --%[1]s \"$(COMMAND)\"", flag.Name)
 	}
 	words, ok := value.(textValue)
 	if !ok {
 		return nil
 	}
-	read, err := words.app.textOrInput(*words.text, words.limit)
+	read, err := words.input.Text(*words.text, words.limit)
 	*words.text = read
 	return err
 }

@@ -1,4 +1,4 @@
-package cli
+package terminal
 
 import (
 	"fmt"
@@ -9,28 +9,29 @@ import (
 	"time"
 )
 
-// progress shows on standard error how far long work has come. Quick work shows
+// Progress shows how far long work has come. Quick work shows
 // nothing.
-type progress struct {
+type Progress struct {
 	label       string
 	done, total atomic.Int64
-	stop        func() // erases the line; call it before printing the result
+	// Stop erases the line. Call it before printing the result.
+	Stop func()
 }
 
-// startProgress redraws one line on a terminal. Elsewhere it adds a line every
+// StartProgress redraws one line on a terminal. Elsewhere it adds a line every
 // few seconds, for a log.
-func (a *app) startProgress(label string) *progress {
-	if isTerminal(a.stderr) {
-		return newProgress(a.stderr, label, 250*time.Millisecond, true)
+func StartProgress(w io.Writer, label string) *Progress {
+	if Attached(w) {
+		return newProgress(w, label, 250*time.Millisecond, true)
 	}
-	return newProgress(a.stderr, label, 5*time.Second, false)
+	return newProgress(w, label, 5*time.Second, false)
 }
 
-func newProgress(w io.Writer, label string, interval time.Duration, redraw bool) *progress {
-	p := &progress{label: label}
+func newProgress(w io.Writer, label string, interval time.Duration, redraw bool) *Progress {
+	p := &Progress{label: label}
 	quit := make(chan struct{})
 	var drawing sync.WaitGroup
-	p.stop = sync.OnceFunc(func() {
+	p.Stop = sync.OnceFunc(func() {
 		close(quit)
 		drawing.Wait()
 	})
@@ -59,14 +60,14 @@ func newProgress(w io.Writer, label string, interval time.Duration, redraw bool)
 	return p
 }
 
-// update records how much is done; total is 0 when unknown. It is cheap enough
+// Update records how much is done; total is 0 when unknown. It is cheap enough
 // to call for every item, from any goroutine.
-func (p *progress) update(done, total int64) {
+func (p *Progress) Update(done, total int64) {
 	p.done.Store(done)
 	p.total.Store(total)
 }
 
-func (p *progress) line(elapsed time.Duration) string {
+func (p *Progress) line(elapsed time.Duration) string {
 	done, total := p.done.Load(), p.total.Load()
 	elapsed = elapsed.Round(time.Second)
 	switch {

@@ -1,15 +1,18 @@
-package cli
+package upkeep
 
 import (
+	"io"
 	"sync"
 
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/cmdline"
+	"dispatchroom/internal/terminal"
 	"dispatchroom/internal/text"
 	"dispatchroom/room"
 )
 
-func (a *app) migrateCommand() *cobra.Command {
+func (s Shell) migrateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "migrate",
 		Short: "Upgrade the tables of a room that an earlier version wrote",
@@ -17,14 +20,14 @@ func (a *app) migrateCommand() *cobra.Command {
 PostgreSQL, where only "dispatch serve" does it unasked. It is whole or nothing.
 Afterwards an earlier dispatch can no longer open the room, so upgrade every
 machine that connects to its database.`,
-		Args: takes(0, 0),
+		Args: cmdline.Takes(0, 0),
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var result struct {
 			Room  string `json:"room"`
 			Older bool   `json:"older"`
 		}
-		info, err := lookHere(a, func(r *room.Room) (_ *room.Info, err error) {
+		info, err := withRoom(s, func(r *room.Room) (_ *room.Info, err error) {
 			if result.Older, err = r.Migrate(cmd.Context()); err != nil {
 				return nil, err
 			}
@@ -40,18 +43,18 @@ machine that connects to its database.`,
 		} else if result.Older {
 			said = "is upgraded."
 		}
-		return a.print(result, "The room "+text.Line(info.Name)+" "+said)
+		return s.Print(result, "The room "+text.Line(info.Name)+" "+said)
 	}
 	return cmd
 }
 
-// migrating returns what shows the progress of a migration, from its first report to its last.
-func (a *app) migrating() func(done, total int64) {
-	start := sync.OnceValue(func() *progress { return a.startProgress("Upgrading the room's tables") })
+// Migrating returns what shows the progress of a migration, from its first report to its last.
+func Migrating(stderr io.Writer) func(done, total int64) {
+	start := sync.OnceValue(func() *terminal.Progress { return terminal.StartProgress(stderr, "Upgrading the room's tables") })
 	return func(done, total int64) {
-		start().update(done, total)
+		start().Update(done, total)
 		if done >= total {
-			start().stop()
+			start().Stop()
 		}
 	}
 }

@@ -1,16 +1,19 @@
-package cli
+package upkeep
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/cmdline"
+	"dispatchroom/internal/terminal"
+	"dispatchroom/internal/text"
 	"dispatchroom/room"
 	"dispatchroom/room/audit"
+	"dispatchroom/room/record"
 )
 
-func (a *app) checkpointCommand() *cobra.Command {
+func (s Shell) checkpointCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "checkpoint",
 		Short: "Print a signed checkpoint, to keep elsewhere",
@@ -18,18 +21,18 @@ func (a *app) checkpointCommand() *cobra.Command {
 the C2SP format. Keep it where the room's agents cannot write. With it,
 "dispatch verify --checkpoint FILE" exposes a log that was cut short or rewritten.`,
 		Example: `  dispatch checkpoint >> checkpoints.txt`,
-		Args:    takes(0, 0),
+		Args:    cmdline.Takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := lookHere(a, func(r *room.Room) (*audit.Checkpoint, error) { return r.Checkpoint(cmd.Context()) })
+			c, err := withRoom(s, func(r *room.Room) (*audit.Checkpoint, error) { return r.Checkpoint(cmd.Context()) })
 			if err != nil {
 				return err
 			}
-			return a.print(c, c.Note)
+			return s.Print(c, c.Note)
 		},
 	}
 }
 
-func (a *app) receiptCommand() *cobra.Command {
+func (s Shell) receiptCommand() *cobra.Command {
 	var checkpoints []string
 	cmd := &cobra.Command{
 		Use:   "receipt N",
@@ -38,7 +41,7 @@ func (a *app) receiptCommand() *cobra.Command {
 for each entry, and the host's signed word that the thread is whole. It holds no
 words of any other need. "dispatch verify FILE" checks it offline.`,
 		Example: `  dispatch receipt 12 > need-12.jsonl`,
-		Args:    takes(1, 1),
+		Args:    cmdline.Takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			kept, err := readCheckpoints(checkpoints)
 			if err != nil {
@@ -48,11 +51,11 @@ words of any other need. "dispatch verify FILE" checks it offline.`,
 			if len(kept) > 0 {
 				at = slices.MaxFunc(kept, func(a, b *audit.Checkpoint) int { return int(a.Size - b.Size) })
 			}
-			receipt, err := lookHere(a, func(r *room.Room) ([]byte, error) { return r.Prove(cmd.Context(), room.Ref(args[0]), at) })
+			receipt, err := withRoom(s, func(r *room.Room) ([]byte, error) { return r.Prove(cmd.Context(), room.Ref(args[0]), at) })
 			if err != nil {
-				return a.reportFault(err)
+				return s.reportFault(err)
 			}
-			_, err = a.signedOutput().Write(receipt)
+			_, err = terminal.ForSigned(s.Stdout).Write(receipt)
 			return err
 		},
 	}
@@ -60,7 +63,7 @@ words of any other need. "dispatch verify FILE" checks it offline.`,
 	return cmd
 }
 
-func (a *app) redactCommand() *cobra.Command {
+func (s Shell) redactCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "redact N",
 		Short: "Erase a post's words for good, such as a pasted secret",
@@ -71,20 +74,23 @@ and it cannot be undone.
 Exports, receipts and backups from before still hold the words, as may whoever
 read them, so replace a secret as well. "dispatch search" finds other posts that
 quote it.`,
-		Args: takes(1, 1),
+		Args: cmdline.Takes(1, 1),
 	}
-	as := a.signer(cmd)
+	as := s.Signer(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		progress := a.startProgress("Redacting")
-		done, err := govern(as, func(c *room.Caller) (*room.Redaction, error) { return c.Redact(cmd.Context(), room.Ref(args[0])) })
-		if progress.stop(); err != nil {
+		handle, err := as()
+		if err != nil {
 			return err
 		}
-		did := fmt.Sprintf("#%d redacted #%d.", done.By, done.Entry)
-		if done.Repeat {
-			did = fmt.Sprintf("#%d had already redacted #%d.", done.By, done.Entry)
+		progress := terminal.StartProgress(s.Stderr, "Redacting")
+		done, err := withRoom(s, func(r *room.Room) (*room.Redaction, error) {
+			return r.As(handle, record.ViaCLI).Redact(cmd.Context(), room.Ref(args[0]))
+		})
+		progress.Stop()
+		if err != nil {
+			return err
 		}
-		return a.print(done, did+" Its words are gone from the room.\nEarlier exports and backups still hold them, so replace any secret that was in them.")
+		return s.Print(done, text.Redacted(done))
 	}
 	return cmd
 }

@@ -1,14 +1,16 @@
-package cli
+package upkeep
 
 import (
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/cmdline"
 	"dispatchroom/internal/importer"
+	"dispatchroom/internal/terminal"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
 )
 
-func (a *app) importCommand() *cobra.Command {
+func (s Shell) importCommand() *cobra.Command {
 	var opts importer.Options
 	cmd := &cobra.Command{
 		Use:   "import PATH",
@@ -16,29 +18,30 @@ func (a *app) importCommand() *cobra.Command {
 		Long: "PATH is the tracker's file or folder, or the project that holds it. All of it is imported or none, " +
 			"and a second run adds only the tasks that are new. The report accounts for everything that was read.",
 		Example: "  dispatch import . --dry-run\n  dispatch import .beads/issues.jsonl",
-		Args:    takes(1, 1),
+		Args:    cmdline.Takes(1, 1),
 	}
 	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "show the report and write nothing")
-	as := a.signer(cmd)
+	as := s.Signer(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if opts.DryRun && as.as == "" {
-			as.as = room.Owner // who signs nothing
+		handle, err := as()
+		if err != nil && opts.DryRun {
+			handle, err = room.Owner, nil // who signs nothing
 		}
-		handle, err := as.handle()
 		if err != nil {
 			return err
 		}
-		_, err = lookHere(a, func(r *room.Room) (any, error) {
-			progress := a.startProgress("Importing")
-			opts.Path, opts.Progress = args[0], progress.update
+		_, err = withRoom(s, func(r *room.Room) (any, error) {
+			progress := terminal.StartProgress(s.Stderr, "Importing")
+			opts.Path, opts.Progress = args[0], progress.Update
 			report, err := importer.Run(cmd.Context(), r.As(handle, record.ViaCLI), opts)
-			switch progress.stop(); {
+			progress.Stop()
+			switch {
 			case err != nil:
 				return nil, err
 			case opts.DryRun:
-				return nil, a.print(report, report.String())
+				return nil, s.Print(report, report.String())
 			}
-			return nil, a.printAndIndex(cmd.Context(), r, report, report.String())
+			return nil, s.PrintAndIndex(cmd.Context(), r, report, report.String())
 		})
 		return err
 	}

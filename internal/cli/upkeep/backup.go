@@ -1,4 +1,4 @@
-package cli
+package upkeep
 
 import (
 	"context"
@@ -9,9 +9,11 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"dispatchroom/internal/backup"
+	"dispatchroom/internal/cmdline"
+	"dispatchroom/internal/terminal"
+	"dispatchroom/internal/text"
 	"dispatchroom/room"
 	"dispatchroom/room/audit"
 	"dispatchroom/room/rules"
@@ -28,7 +30,7 @@ type copied struct {
 	Frozen bool   `json:"frozen,omitzero"`
 }
 
-func (a *app) backupCommand() *cobra.Command {
+func (s Shell) backupCommand() *cobra.Command {
 	var req backup.Request
 	cmd := &cobra.Command{
 		Use:   "backup FILE",
@@ -40,51 +42,51 @@ takes no more posts, so that the backup misses none; use that for a move.
 ` + passphraseHelp,
 		Example: `  dispatch backup room.age
   dispatch backup room.age --freeze`,
-		Args: takes(1, 1),
+		Args: cmdline.Takes(1, 1),
 	}
 	cmd.Flags().BoolVar(&req.Freeze, "freeze", false, "make this room read-only for good, once the backup is on disk")
 	cmd.Flags().BoolVar(&req.Replace, "force", false, "replace FILE if it exists")
-	passphrase, as := a.passphraseFlag(cmd), a.signer(cmd)
+	passphrase, as := s.passphraseFlag(cmd), s.Signer(cmd)
 	cmd.Flags().Lookup("as").Usage = "freeze as this `seat`, which must be owner; required outside a terminal"
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if req.Path = args[0]; req.Path == "-" {
-			return usagef("a backup is written to a file, so that it is known to be whole: name one")
+			return cmdline.Usagef("a backup is written to a file, so that it is known to be whole: name one")
 		}
 		if req.Freeze {
-			if handle, err := as.handle(); err != nil {
+			if handle, err := as(); err != nil {
 				return err
 			} else if rules.Name(handle) != room.Owner {
 				return errors.New("only the owner freezes a room; ask your human")
 			}
 		}
-		done, err := lookHere(a, func(r *room.Room) (done copied, err error) {
+		done, err := withRoom(s, func(r *room.Room) (done copied, err error) {
 			if err := backup.Check(cmd.Context(), r, req); err != nil {
 				return done, err
 			}
 			if req.Passphrase, err = passphrase(cmd.Context(), true); err != nil {
 				return done, err
 			}
-			ctx, stop := interruptible(cmd.Context())
+			ctx, stop := terminal.Interruptible(cmd.Context())
 			defer stop()
-			progress := a.startProgress("Backing up")
-			defer progress.stop()
-			req.Progress = progress.update
+			progress := terminal.StartProgress(s.Stderr, "Backing up")
+			defer progress.Stop()
+			req.Progress = progress.Update
 			report, err := backup.Write(ctx, r, req)
 			return copied{report, r.Name(), req.Path, req.Freeze}, err
 		})
 		if err != nil {
-			return a.reportFault(err)
+			return s.reportFault(err)
 		}
-		out := fmt.Sprintf("Wrote %s of the room %s to %s.", entries(done.Entries), done.Name, done.File)
+		out := fmt.Sprintf("Wrote %s of the room %s to %s.", text.Entries(done.Entries), done.Name, done.File)
 		if req.Freeze {
 			out += "\nThe room is frozen: it can be read, and takes no more posts. Run `dispatch restore` where it is to go on."
 		}
-		return a.print(done, out)
+		return s.Print(done, out)
 	}
 	return cmd
 }
 
-func (a *app) restoreCommand() *cobra.Command {
+func (s Shell) restoreCommand() *cobra.Command {
 	var keysOnly bool
 	cmd := &cobra.Command{
 		Use:   "restore FILE",
@@ -99,14 +101,14 @@ posts that came after the backup.
 ` + passphraseHelp,
 		Example: `  dispatch restore room.age
   dispatch restore room.age --room postgres://dispatch@db/rooms`,
-		Args: takes(1, 1),
+		Args: cmdline.Takes(1, 1),
 	}
 	cmd.Flags().BoolVar(&keysOnly, "keys", false, "take only the keys, into the room that the backup was made of")
-	passphrase := a.passphraseFlag(cmd)
+	passphrase := s.passphraseFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		_, err := fromFile(args[0], func(file io.Reader) (any, error) {
-			return lookHere(a, func(r *room.Room) (_ any, err error) {
+			return withRoom(s, func(r *room.Room) (_ any, err error) {
 				req := backup.RestoreRequest{Backup: file}
 				if !keysOnly {
 					if err := backup.CheckVacant(ctx, r); err != nil {
@@ -117,9 +119,9 @@ posts that came after the backup.
 					return nil, err
 				}
 				if keysOnly {
-					return nil, a.restoreKeys(ctx, r, req)
+					return nil, s.restoreKeys(ctx, r, req)
 				}
-				return nil, a.restore(ctx, r, req, args[0])
+				return nil, s.restore(ctx, r, req, args[0])
 			})
 		})
 		return err
@@ -127,18 +129,19 @@ posts that came after the backup.
 	return cmd
 }
 
-func (a *app) restore(ctx context.Context, r *room.Room, req backup.RestoreRequest, file string) error {
-	progress := a.startProgress("Restoring")
-	req.Progress = progress.update
+func (s Shell) restore(ctx context.Context, r *room.Room, req backup.RestoreRequest, file string) error {
+	progress := terminal.StartProgress(s.Stderr, "Restoring")
+	req.Progress = progress.Update
 	report, err := backup.Restore(ctx, r, req)
-	if progress.stop(); err != nil {
+	progress.Stop()
+	if err != nil {
 		return err
 	}
-	return a.printAndIndex(ctx, r, copied{Report: report, Name: r.Name(), File: file}, fmt.Sprintf(`Restored %s into the room %s, whose host key is %s.
-Each seat's first return needs `+"`dispatch approve NAME`"+` or a new code, and each token must be made again.`, entries(report.Entries), r.Name(), report.Fingerprint))
+	return s.PrintAndIndex(ctx, r, copied{Report: report, Name: r.Name(), File: file}, fmt.Sprintf(`Restored %s into the room %s, whose host key is %s.
+Each seat's first return needs `+"`dispatch approve NAME`"+` or a new code, and each token must be made again.`, text.Entries(report.Entries), r.Name(), report.Fingerprint))
 }
 
-func (a *app) restoreKeys(ctx context.Context, r *room.Room, req backup.RestoreRequest) error {
+func (s Shell) restoreKeys(ctx context.Context, r *room.Room, req backup.RestoreRequest) error {
 	rekeyed, err := backup.RestoreKeys(ctx, r, req)
 	if err != nil {
 		return err
@@ -147,62 +150,29 @@ func (a *app) restoreKeys(ctx context.Context, r *room.Room, req backup.RestoreR
 	if len(rekeyed) > 0 {
 		out += " These seats came after the backup, and have new ones: " + strings.Join(rekeyed, ", ") + "."
 	}
-	return a.print(struct {
+	return s.Print(struct {
 		Name    string   `json:"name"`
 		Rekeyed []string `json:"rekeyed,omitempty"`
 	}{r.Name(), rekeyed}, out)
 }
 
 // passphraseFlag adds --passphrase-file. No flag takes the passphrase itself, which other users' ps would show.
-func (a *app) passphraseFlag(cmd *cobra.Command) func(ctx context.Context, twice bool) (string, error) {
+func (s Shell) passphraseFlag(cmd *cobra.Command) func(ctx context.Context, twice bool) (string, error) {
 	file := cmd.Flags().String("passphrase-file", "", "read the passphrase from the first line of this `file`, or of standard input for -")
 	return func(ctx context.Context, twice bool) (string, error) {
 		if *file != "" {
-			content, err := a.readText(*file, rules.MaxText)
+			content, err := s.Input.File(*file, rules.MaxText)
 			line, _, _ := strings.Cut(strings.TrimLeft(content, "\n"), "\n")
 			return line, err
 		}
 		if given := os.Getenv("DISPATCH_PASSPHRASE"); given != "" {
 			return strings.TrimRight(given, "\r\n"), nil
 		}
-		terminal, _ := a.stdin.(*os.File)
-		if !isTerminal(a.stdin) {
-			return "", usagef("outside a terminal, give the passphrase with --passphrase-file FILE or in DISPATCH_PASSPHRASE")
+		if !terminal.Attached(s.Input.From) {
+			return "", cmdline.Usagef("outside a terminal, give the passphrase with --passphrase-file FILE or in DISPATCH_PASSPHRASE")
 		}
-		first, err := a.askSecret(ctx, terminal, "Passphrase: ")
-		if err != nil || !twice || first == "" {
-			return first, err
-		}
-		second, err := a.askSecret(ctx, terminal, "Again: ")
-		if err == nil && first != second {
-			err = errors.New("the two passphrases differ, so nothing was written; run it again")
-		}
-		return first, err
-	}
-}
-
-// askSecret reads a line without echo. Ctrl-C leaves the terminal as it was.
-func (a *app) askSecret(ctx context.Context, terminal *os.File, prompt string) (string, error) {
-	fd := int(terminal.Fd())
-	state, err := term.GetState(fd)
-	if err != nil {
-		return "", err
-	}
-	ctx, stop := interruptible(ctx)
-	defer stop()
-	_, _ = io.WriteString(a.stderr, prompt)
-	defer func() { _, _ = io.WriteString(a.stderr, "\n") }()
-	var secret []byte
-	read := make(chan error, 1)
-	go func() {
-		var err error
-		secret, err = term.ReadPassword(fd)
-		read <- err
-	}()
-	select {
-	case err := <-read:
-		return string(secret), err
-	case <-ctx.Done():
-		return "", errors.Join(exitFailed, term.Restore(fd, state))
+		ctx, stop := terminal.Interruptible(ctx)
+		defer stop()
+		return terminal.AskPassphrase(ctx, s.Input.From.(*os.File), s.Stderr, twice)
 	}
 }

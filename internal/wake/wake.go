@@ -1,0 +1,186 @@
+// Package wake runs a seat's command whenever the seat has news or work, and never twice at a time.
+package wake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"dispatchroom/internal/ops"
+	"dispatchroom/internal/terminal"
+	"dispatchroom/internal/text"
+	"dispatchroom/room"
+	"dispatchroom/room/rules"
+)
+
+// Settle lets a burst of posts arrive, so that it makes one batch.
+const Settle = 500 * time.Millisecond
+
+const maxBackoff = time.Hour
+
+// A Waker runs one seat's command.
+type Waker struct {
+	Seat    ops.Seat
+	Handle  string
+	Home    string // holds the lock
+	Command []string
+	Env     []string  // added to the command's
+	Backoff room.Span // the first delay after a run that changed nothing
+
+	Stdout, Stderr io.Writer
+	JSON           bool // log in JSON
+
+	lock *seatLock
+}
+
+// Run runs the command for each batch of news or work, until ctx or the seat ends.
+func (w *Waker) Run(ctx context.Context) error {
+	inbox, err := ops.Inbox.On(ctx, w.Seat, 0)
+	if err != nil {
+		return err
+	}
+	if w.lock, err = w.takeLock(inbox.Room); err != nil {
+		return err
+	}
+	defer w.lock.release()
+	w.Tell("watching", "waiting for news or work in room %s", inbox.Room)
+
+	for delay := time.Duration(0); ctx.Err() == nil; {
+		delay, err = w.round(ctx, delay)
+		if room.CodeOf(err) == rules.Unavailable {
+			w.Tell("unavailable", "%v Trying again.", err)
+			err = ops.Sleep(ctx, ops.RetryEvery)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Waker) takeLock(roomName string) (*seatLock, error) {
+	dir := filepath.Join(w.Home, "wake")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	lock, err := tryLock(filepath.Join(dir, filepath.Base(roomName)+"@"+w.Handle+".lock"))
+	if err == nil && lock == nil {
+		err = fmt.Errorf("another `dispatch wake`, or a run that one started, is at work for %s. Stop it first, or wake another seat", w.Handle)
+	}
+	return lock, err
+}
+
+// round waits for one batch, runs the command, and backs off if that did no
+// good. It takes and returns the last delay, which is zero after a useful run.
+func (w *Waker) round(ctx context.Context, delay time.Duration) (time.Duration, error) {
+	before, err := ops.Inbox.On(ctx, w.Seat, room.Span(room.MaxWait))
+	if err != nil || !before.Due() {
+		return 0, err
+	}
+	if err := ops.Sleep(ctx, Settle); err != nil {
+		return 0, err
+	}
+	if before, err = ops.Inbox.On(ctx, w.Seat, 0); err != nil || !before.Due() {
+		return 0, err
+	}
+
+	w.Tell("run", "%s; running %s", reason(before), w.Command[0])
+	failure := w.run(ctx)
+	after, err := ops.Inbox.On(ctx, w.Seat, 0)
+	switch {
+	case err != nil:
+		return delay, err
+	case failure == nil && (!after.Due() || movedOn(before, after)):
+		w.Tell("finished", "the run ended")
+		return 0, nil
+	}
+
+	first := time.Duration(w.Backoff)
+	delay = max(first, min(2*delay, maxBackoff))
+	if failure != nil {
+		w.Tell("failed", "the run failed (%v); no other for %s", failure, room.Span(delay))
+		return delay, ops.Sleep(ctx, delay)
+	}
+	w.Tell("backoff", "the run left %s; trying again in %s, or on something new", reason(after), room.Span(delay))
+	return delay, w.awaitChange(ctx, after, time.Now().Add(delay))
+}
+
+// movedOn reports whether what waits for a seat differs from before. That the
+// seat posted is not enough: an agent can report at every run and take nothing.
+func movedOn(before, after *room.Inbox) bool {
+	news := after.Unread > 0 && (after.Newest > before.Newest || after.Unread < before.Unread)
+	work := after.Ready != nil && (before.Ready == nil || after.Ready.N != before.Ready.N)
+	return news || work
+}
+
+// awaitChange returns when something else waits for the seat, or at the deadline.
+func (w *Waker) awaitChange(ctx context.Context, before *room.Inbox, deadline time.Time) error {
+	for now := before; now.Due() && !movedOn(before, now); {
+		left := time.Until(deadline).Truncate(time.Millisecond)
+		if left <= 0 {
+			break
+		}
+		_, err := ops.Log.On(ctx, w.Seat, room.LogRequest{After: now.Head, Limit: 1, Wait: room.Span(min(left, room.MaxWait))})
+		if err != nil {
+			return err
+		}
+		if now, err = ops.Inbox.On(ctx, w.Seat, 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Waker) run(ctx context.Context) error {
+	cmd := exec.CommandContext(ctx, w.Command[0], w.Command[1:]...)
+	cmd.Stdout, cmd.Stderr = w.Stdout, w.Stderr
+	cmd.Env = slices.Concat(os.Environ(), w.Env, []string{"DISPATCH_SEAT=" + w.Handle})
+	w.lock.prepare(cmd)
+	return cmd.Run()
+}
+
+func reason(inbox *room.Inbox) string {
+	unread := text.Count(inbox.Unread, "unread post")
+	switch {
+	case inbox.Ready == nil:
+		return unread
+	case inbox.Unread == 0:
+		return fmt.Sprintf("#%d ready", inbox.Ready.N)
+	}
+	return fmt.Sprintf("%s and #%d ready", unread, inbox.Ready.N)
+}
+
+// Tell logs to standard error, leaving standard output to the command.
+func (w *Waker) Tell(event, format string, args ...any) {
+	now, message := time.Now(), fmt.Sprintf(format, args...)
+	if !w.JSON {
+		_ = terminal.WriteText(w.Stderr, fmt.Sprintf("%s wake %s: %s", now.Format(time.DateTime), w.Handle, message))
+		return
+	}
+	_ = terminal.WriteJSON(w.Stderr, struct {
+		At      time.Time `json:"at"`
+		Seat    string    `json:"seat"`
+		Event   string    `json:"event"`
+		Message string    `json:"message"`
+	}{now.UTC(), w.Handle, event, message})
+}
+
+// SeatIfNew makes the seat as a launch config would: a scheduler line is one.
+func (w *Waker) SeatIfNew(ctx context.Context, r *room.Room, roles []string) error {
+	if _, err := r.Profile(ctx, w.Handle); room.CodeOf(err) != rules.NotFound {
+		return err
+	}
+	conn := r.Connect()
+	err := conn.Launch(ctx, room.Launch{Seat: w.Handle, Roles: roles, Cadence: rules.CadenceScheduler})
+	if err := errors.Join(err, conn.Close()); err != nil {
+		return err
+	}
+	w.Tell("seated", "made this new seat in room %s", r.Name())
+	return nil
+}
