@@ -16,6 +16,7 @@ import (
 )
 
 func TestChairWithWorkersInWorktrees(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.sh(`"$0" 'Add "rate" limiting'`, must(filepath.Abs("worktrees/team.sh")))
 	for i, n := range u.expectDone(2) {
@@ -27,6 +28,7 @@ func TestChairWithWorkersInWorktrees(t *testing.T) {
 }
 
 func TestScheduledSeat(t *testing.T) {
+	t.Parallel()
 	u, tick := newUser(t), must(filepath.Abs("scheduled/tick.sh"))
 	if u.command(`"$0"`, tick).Run() == nil {
 		t.Error("a tick without a seat must fail")
@@ -43,6 +45,7 @@ func TestScheduledSeat(t *testing.T) {
 }
 
 func TestCurlSwarm(t *testing.T) {
+	t.Parallel()
 	testbin.Program(t, "curl")
 	testbin.Program(t, "jq")
 	u := newUser(t)
@@ -61,6 +64,8 @@ func TestCurlSwarm(t *testing.T) {
 }
 
 func TestEmbeddedRoom(t *testing.T) {
+	t.Parallel()
+	testbin.Slow(t)
 	u, program := newUser(t), filepath.Join(t.TempDir(), "embed")
 	build := exec.Command("go", "build", "-buildvcs=false", "-o", program, "./embed")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")

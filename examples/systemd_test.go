@@ -17,6 +17,7 @@ import (
 
 // TestSystemdUnit runs the unit's command line as systemd would, from / and with its variables, on a free port.
 func TestSystemdUnit(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	unit := strings.NewReplacer("/usr/local/bin/", "", "/var/lib/dispatch", u.home, ":3000", ":0").Replace(string(must(os.ReadFile("systemd/dispatch.service"))))
 	service := u.command("exec " + regexp.MustCompile(`(?m)^ExecStart=(.*)`).FindStringSubmatch(unit)[1])

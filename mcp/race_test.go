@@ -14,10 +14,12 @@ import (
 
 	"dispatchroom/internal/locate"
 	"dispatchroom/internal/mcptest"
+	"dispatchroom/internal/testbin"
 	"dispatchroom/room"
 )
 
 func TestSixteenProcessesMakeOneRoomAndOneWinsEachRace(t *testing.T) {
+	testbin.Slow(t)
 	p := newProject(t)
 	p.git("init", "-q")
 	seats := make([]*mcptest.Client, 16)
@@ -109,6 +111,7 @@ func postGraph(t *testing.T, owner *room.Caller) map[string]job {
 var claimed = regexp.MustCompile(`^#\d+ claimed (#\d+)`)
 
 func TestEightSeatsDrainAGraph(t *testing.T) {
+	testbin.Slow(t)
 	p := newProject(t)
 	seats := make([]*mcptest.Agent, 8)
 	for i := range seats {

@@ -13,6 +13,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"dispatchroom/internal/mcptest"
+	"dispatchroom/internal/testbin"
 	"dispatchroom/room"
 )
 
@@ -131,6 +132,7 @@ func TestUsersTextCannotSteerTheTerminal(t *testing.T) {
 }
 
 func TestLongLedgersAndLogsLoseNothing(t *testing.T) {
+	testbin.Slow(t)
 	p := newProject(t)
 	api := p.agent("--seat", "api")
 	const needs = room.LogPage + 20

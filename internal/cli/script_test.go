@@ -21,6 +21,7 @@ import (
 // TestScripts runs the transcripts in testdata/script against the real binary.
 // Each starts in a project folder of its own, with an empty home folder.
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	path := testbin.Path(t)
 	testscript.Run(t, testscript.Params{
 		Dir: filepath.Join("testdata", "script"),

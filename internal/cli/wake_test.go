@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"dispatchroom/internal/mcptest"
+	"dispatchroom/internal/testbin"
 	"dispatchroom/internal/wake"
 )
 
@@ -35,6 +36,7 @@ func (p project) wake(script string, flags ...string) *process {
 }
 
 func TestWakeRunsOncePerBatchAndNeverTwiceAtATime(t *testing.T) {
+	testbin.Slow(t)
 	p := newProject(t)
 	api := p.agent("--seat", "api")
 	wake := p.wake("env > environment; "+gated, "--backoff", "1h")
@@ -143,6 +145,7 @@ func TestARunOutlivingItsWakeKeepsOthersOff(t *testing.T) {
 }
 
 func TestStoppingWakeStopsItsWholeRun(t *testing.T) {
+	testbin.Slow(t)
 	p := newProject(t)
 	p.agent("--seat", "api")
 	p.owner("need", "Add a rate limiter")

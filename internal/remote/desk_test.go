@@ -9,6 +9,7 @@ import (
 
 	"dispatchroom/internal/engine"
 	"dispatchroom/internal/pgtest"
+	"dispatchroom/internal/testbin"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -29,9 +30,7 @@ func suite(t *testing.T, test func(t *testing.T, d *desk)) {
 	t.Parallel()
 	t.Run("sqlite", func(t *testing.T) { test(t, newDesk(t, "test")) })
 	t.Run("postgres", func(t *testing.T) {
-		if testing.Short() {
-			t.Skip("slow")
-		}
+		testbin.Slow(t)
 		test(t, newDesk(t, pgtest.Room(t)))
 	})
 }

@@ -48,12 +48,6 @@ func must[T any](v T, err error) func(testing.TB) T {
 	}
 }
 
-func slow(t *testing.T) {
-	if testing.Short() {
-		t.Skip("slow")
-	}
-}
-
 func has(t testing.TB, text string, want ...string) {
 	t.Helper()
 	for _, w := range want {

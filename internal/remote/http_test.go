@@ -139,7 +139,7 @@ func TestOfficialGoClientOverHTTP(t *testing.T) {
 }
 
 func TestInspectorWithATokenInBothEras(t *testing.T) {
-	slow(t)
+	testbin.Slow(t)
 	inspector := testbin.NPM(t, testbin.Inspector, "mcp-inspector")
 	s := newSite(t, "test")
 	url, token := s.serve().url, s.token("api")
@@ -178,7 +178,7 @@ func newerNode(t *testing.T) string {
 
 // The other scenarios need the suite's fixtures, or check nothing on a server without sessions.
 func TestOfficialConformanceScenarios(t *testing.T) {
-	slow(t)
+	testbin.Slow(t)
 	node, suite := newerNode(t), testbin.NPM(t, "@modelcontextprotocol/conformance@0.1.16", "conformance")
 	s := newSite(t, "test")
 	url := s.withToken("api")

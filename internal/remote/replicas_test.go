@@ -12,6 +12,7 @@ import (
 
 	"dispatchroom/internal/mcptest"
 	"dispatchroom/internal/pgtest"
+	"dispatchroom/internal/testbin"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
 )
@@ -63,7 +64,7 @@ func notesIn(page string) (notes []string) {
 }
 
 func TestThreeReplicasServe48Seats(t *testing.T) {
-	slow(t)
+	testbin.Slow(t)
 	f := newFleet(t, pgtest.Room(t))
 
 	t.Log("one winner for each claim")
@@ -119,7 +120,7 @@ func TestThreeReplicasServe48Seats(t *testing.T) {
 }
 
 func TestAPostOnOneReplicaWakesSeatsOnTheOthers(t *testing.T) {
-	slow(t)
+	testbin.Slow(t)
 	s := newSite(t, pgtest.Room(t))
 	replicas, writer := []*replica{s.serve(), s.serve(), s.serve()}, s.token("writer")
 	var readers []*mcptest.Agent
@@ -161,7 +162,7 @@ func insist(t *testing.T, seat caller, tool string, args A) string {
 }
 
 func TestKillingAReplicaAndPostgreSQLUnderLoad(t *testing.T) {
-	slow(t)
+	testbin.Slow(t)
 	database := pgtest.Own(t)
 	f := newFleet(t, database.Room("faults"))
 	const sleepers, readers = 8, 8 // the other seats write to the readers

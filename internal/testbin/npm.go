@@ -17,8 +17,10 @@ const Inspector = "@modelcontextprotocol/inspector@2.19.0"
 // NPM returns the path of a program from an npm package, given as name@version.
 // It installs the package once into the checkout's .testbin folder, running none
 // of its scripts, and ends the test with [Missing] if that cannot be done.
+// Under -short it skips the test.
 func NPM(t testing.TB, pkg, program string) string {
 	t.Helper()
+	Slow(t)
 	Node(t)
 	npm := Program(t, "npm")
 	dir := filepath.Join(Root(t), ".testbin", strings.NewReplacer("@", "_", "/", "_").Replace(pkg))

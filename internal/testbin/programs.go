@@ -22,6 +22,14 @@ func Missing(t testing.TB, format string, args ...any) {
 	t.Skip(reason)
 }
 
+// Slow skips a test under -short.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("slow")
+	}
+}
+
 // Program returns the path of the first of these programs that is installed,
 // or ends the test with [Missing].
 func Program(t testing.TB, name string, others ...string) string {

@@ -113,7 +113,11 @@ func (g gen) views(v text.View) map[string]string {
 }
 
 func TestEveryViewFitsAndKeepsSeatsWordsInTheirPlace(t *testing.T) {
-	for seed := range uint64(60) {
+	seeds := uint64(60)
+	if testing.Short() {
+		seeds = 12
+	}
+	for seed := range seeds {
 		g := gen{rand.New(rand.NewPCG(seed, 1)), seed%6 == 0}
 		v := text.View{Remark: strings.Repeat("remark ", 100)}
 		if seed%10 == 9 {
