@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"dispatchroom/internal/mcptest"
 	"dispatchroom/room"
@@ -67,12 +68,16 @@ func TestTenWaitingCallsDoNotDelayAnEleventh(t *testing.T) {
 		t.Fatal("a wait ended before the eleventh call was answered")
 	}
 	chair.OK("need", A{"title": "wake up"})
-	if got := answer(t, waits[1]); !strings.Contains(got, "wake up") {
-		t.Errorf("the claim was not woken:\n%s", got)
+	// A host may have given up on any of the claims, so each hears of the need at once.
+	start := time.Now()
+	for i := 1; i < len(waits); i += 2 {
+		if got := answer(t, waits[i]); !strings.Contains(got, "wake up") || time.Since(start) > room.MaxWait/2 {
+			t.Fatalf("after %v a claim got:\n%s", time.Since(start), got)
+		}
 	}
 	must(t, a.Close())
-	for _, wait := range slices.Delete(waits, 1, 2) {
-		answer(t, wait)
+	for i := 0; i < len(waits); i += 2 {
+		answer(t, waits[i])
 	}
 }
 

@@ -48,7 +48,8 @@ type claiming struct {
 	req   ClaimRequest
 	files []string
 
-	mayCome bool // by the last look, what it asks for may yet be free
+	mayCome bool  // by the last look, what it asks for may yet be free
+	last    int64 // the seat's last post at the last try
 }
 
 // waits reports whether the outcome of a try is one to wait out.
@@ -60,6 +61,7 @@ func (cl *claiming) try(ctx context.Context) (*Receipt, error) {
 	post := record.Post{Verb: record.Claim, Args: cl.stamp()}
 	var passed []Passed
 	r, err := cl.followUp(ctx, func(t *engine.Tx, me *Seat) (submit.Call, error) {
+		cl.last = me.Last
 		call, err := cl.compose(t, me, post)
 		pick := call.Complete
 		call.Complete = func() (bool, error) {
@@ -78,8 +80,9 @@ func (cl *claiming) try(ctx context.Context) (*Receipt, error) {
 }
 
 func (cl *claiming) mustWait(ctx context.Context) (bool, error) {
-	var found, panics bool
+	var found, panics, posted bool
 	err := cl.session().View(ctx, func(t *engine.Tx, me *Seat) error {
+		posted = me.Last != cl.last // perhaps the same claim, sent twice
 		position := cl.session().Position(t)
 		panics = t.Charter().LastPanic > position && t.Count(session.Feed(t, me, position, rules.Loud), 1) > 0
 		call, err := cl.compose(t, me, record.Post{Verb: record.Claim})
@@ -91,7 +94,7 @@ func (cl *claiming) mustWait(ctx context.Context) (bool, error) {
 		}
 		return err
 	})
-	return cl.waits(err, !found && !panics), err
+	return cl.waits(err, !found && !panics && !posted), err
 }
 
 // compose returns the call, whose Complete picks the need if none is named.

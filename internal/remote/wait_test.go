@@ -182,6 +182,19 @@ func TestASleeperTakesBackWhatItReleasedLongAgo(t *testing.T) {
 	woken(t, call, "First")
 }
 
+func TestAClaimThatWaitsEndsWhenTheSameClaimWinsElsewhere(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, "test")
+	token := d.tokenFor("api")
+	me := d.remote(token)
+	must(me.Claim(t.Context(), room.ClaimRequest{Need: d.need("First", room.NeedRequest{})}))(t)
+	must(me.Release(t.Context(), room.ReleaseRequest{Why: "Later"}))(t)
+	call := d.sleepInClaim(me, room.ClaimRequest{})
+	d.pass(2 * time.Hour) // which frees the need and wakes nobody
+	equal(t, "the twin's claim", must(d.replica().remote(token).Claim(t.Context(), room.ClaimRequest{}))(t).Need.Title, "First")
+	woken(t, call, "First")
+}
+
 func TestANeedGoesToAnotherWhenTheWokenSeatLeavesIt(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, "test")
