@@ -3,17 +3,19 @@ package room
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"dispatchroom/internal/engine"
 	"dispatchroom/internal/session"
 	"dispatchroom/internal/submit"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
+	"dispatchroom/store"
 )
 
-// Claim takes a need: the one named, or the best that is ready for the caller.
-// With Wait it blocks until it can, or until a panic comes. If nothing was
-// ready, the receipt has no post.
+// Claim takes a need: the one named, or the best that is ready for the caller. A reviewer gets
+// the review of one. With Wait it blocks until it can, until a panic comes, or until the last live
+// need ends. If nothing was ready, the receipt has no post.
 //
 // A claim without a need that directly follows another is taken for its retry.
 func (c *Caller) Claim(ctx context.Context, req ClaimRequest) (*Receipt, error) {
@@ -21,71 +23,105 @@ func (c *Caller) Claim(ctx context.Context, req ClaimRequest) (*Receipt, error) 
 	if err != nil {
 		return nil, err
 	}
-	cl := &claiming{Caller: c, req: req, files: files}
+	req.Files = files
+	return (&claiming{Caller: c, req: req}).await(ctx)
+}
+
+// claiming is one call of [Caller.Claim].
+type claiming struct {
+	*Caller
+	req     ClaimRequest
+	follows bool // it is the second half of a done
+
+	began   int64 // the newest entry when it first looked
+	last    int64 // the seat's last post at the last try
+	mayCome bool  // by the last look, what it asks for may yet be free
+}
+
+func (cl *claiming) await(ctx context.Context) (*Receipt, error) {
 	var r *Receipt
 	var refusal error
 	tried := false
-	err = c.session().Engine().Await(ctx, capWait(req.Wait), func(last bool) (bool, error) {
+	err := cl.session().Engine().Await(ctx, capWait(cl.req.Wait), func(last bool) (bool, error) {
 		// Look first, so that many waiting seats do not queue for the write lock at each post.
 		if tried && !last {
 			if wait, err := cl.mustWait(ctx); wait || engine.Transient(err) {
 				return false, err
 			}
 		}
-		r, refusal = cl.try(ctx)
+		stamp := cl.stamp()
+		refusal = cl.session().Amend(ctx, func(t *engine.Tx, me *Seat) (err error) {
+			r, err = cl.try(t, me, stamp)
+			return err
+		})
 		if engine.Transient(refusal) {
 			return false, refusal
 		}
 		tried = true
-		return !cl.waits(refusal, r != nil && r.Post == nil && r.Draft == nil && len(r.Panics) == 0), nil
+		return !cl.waits(refusal, refusal == nil && r.Empty()), nil
 	})
-	return result(r, cmp.Or(err, refusal))
+	if err = cmp.Or(err, refusal); err != nil {
+		return nil, err
+	}
+	cl.checkMerged(r.Work)
+	return r, nil
 }
 
-// claiming is one call of [Caller.Claim].
-type claiming struct {
-	*Caller
-	req   ClaimRequest
-	files []string
-
-	mayCome bool  // by the last look, what it asks for may yet be free
-	last    int64 // the seat's last post at the last try
-}
+// Empty reports whether the receipt is that of a claim which took nothing, and has nothing to tell that waiting would put off.
+func (r *Receipt) Empty() bool { return r.Post == nil && r.Draft == nil && !r.Interrupted }
 
 // waits reports whether the outcome of a try is one to wait out.
 func (cl *claiming) waits(err error, nothing bool) bool {
 	return cl.mayCome && (CodeOf(err) == rules.Conflict || err == nil && nothing)
 }
 
-func (cl *claiming) try(ctx context.Context) (*Receipt, error) {
-	post := record.Post{Verb: record.Claim, Args: cl.stamp()}
-	var passed []Passed
-	r, err := cl.followUp(ctx, func(t *engine.Tx, me *Seat) (submit.Call, error) {
-		cl.last = me.Last
-		call, err := cl.compose(t, me, post)
-		pick := call.Complete
-		call.Complete = func() (bool, error) {
-			found, err := pick()
-			if !found && err == nil {
-				passed = passedOver(t, me, cl.files)
-			}
-			return found, err
-		}
-		return call, err
-	})
-	if err == nil && r.Post == nil {
-		r.Passed = passed
+func (cl *claiming) try(t *engine.Tx, me *Seat, stamp record.Args) (*Receipt, error) {
+	cl.last = me.Last
+	if err := reapReviewers(t, me); err != nil {
+		return nil, err
 	}
-	return r, err
+	call, choice, err := cl.compose(t, me, record.Post{Verb: record.Claim, Args: stamp})
+	if err != nil {
+		return nil, err
+	}
+	out, err := submit.Post(t, cl.session(), me, call)
+	if err != nil {
+		return nil, err
+	}
+	r := cl.brief(t, out)
+	if r.Post == nil && r.Draft == nil {
+		r.Passed, r.Interrupted = passedOver(t, me, choice), cl.interrupted(t, me)
+	}
+	return r, nil
+}
+
+// brief returns a claim's receipt.
+func (cl *claiming) brief(t *engine.Tx, out *submit.Outcome) *Receipt {
+	r, me := cl.receipt(t, out), t.Seat(cl.Handle())
+	r.Finished = r.Tally.Live() == 0 && r.Tally.Total() > 0
+	if r.Work != nil {
+		r.Work.Canon = slices.DeleteFunc(orientation(t).Canon, func(p *Post) bool { return p.Seq <= cl.req.CanonSeen || !me.HasRole(p.Post.For) })
+	}
+	if cl.req.News {
+		r.News = cl.news(t, me)
+	}
+	return r
+}
+
+// interrupted reports whether the seat has something to hear that ends its wait.
+func (cl *claiming) interrupted(t *engine.Tx, me *Seat) bool {
+	position := cl.session().Position(t)
+	if cl.req.News {
+		return finishedSince(t, position) || t.Count(session.Feed(t, me, position, rules.Normal), 1) > 0
+	}
+	return finishedSince(t, cl.began) || t.Charter().LastPanic > position && t.Count(session.Feed(t, me, position, rules.Loud), 1) > 0
 }
 
 func (cl *claiming) mustWait(ctx context.Context) (bool, error) {
-	var found, panics, posted bool
+	var found, interrupted bool
 	err := cl.session().View(ctx, func(t *engine.Tx, me *Seat) error {
-		posted = me.Last != cl.last // perhaps the same claim, sent twice
-		position := cl.session().Position(t)
-		panics = t.Charter().LastPanic > position && t.Count(session.Feed(t, me, position, rules.Loud), 1) > 0
-		call, err := cl.compose(t, me, record.Post{Verb: record.Claim})
+		interrupted = cl.interrupted(t, me) || me.Last != cl.last // perhaps by the same claim, sent twice
+		call, _, err := cl.compose(t, me, record.Post{Verb: record.Claim})
 		if err == nil {
 			found, err = call.Complete()
 		}
@@ -94,26 +130,99 @@ func (cl *claiming) mustWait(ctx context.Context) (bool, error) {
 		}
 		return err
 	})
-	return cl.waits(err, !found && !panics && !posted), err
+	return !interrupted && cl.waits(err, !found), err
 }
 
-// compose returns the call, whose Complete picks the need if none is named.
-func (cl *claiming) compose(t *engine.Tx, me *Seat, post record.Post) (submit.Call, error) {
-	post.Args.Files, post.Args.Picked = cl.files, cl.req.Need == ""
+// compose returns the call, whose Complete picks the need if none is named, and what it picks from.
+func (cl *claiming) compose(t *engine.Tx, me *Seat, post record.Post) (submit.Call, choice, error) {
+	cl.began = cmp.Or(cl.began, t.Seq)
+	post.Args.Files, post.Args.Picked = cl.req.Files, cl.req.Need == ""
 	call, err := cl.report(t, cl.req.Need, post, record.Words{}, cl.req.Reviewed)
+	among := choice{files: cl.req.Files, filter: store.Filter{Tags: tidy(cl.req.Tags, token)}}
+	if err == nil && cl.req.Parent != "" {
+		among.filter.Below, err = resolveNeed(t, cl.req.Parent)
+	}
+	err = cmp.Or(err, rules.CheckCount("tags", len(cl.req.Tags)))
 	e, pause := call.Entry, t.PauseOf(me)
 	named := t.Need(e.About())
-	cl.mayCome = err == nil && pause == 0 && (named == nil || named.Live() && named.Holder != me.Handle)
+	cl.mayCome = err == nil && pause == 0 && (named == nil || named.Live() && !named.Epic && named.Holder != me.Handle && !cl.interrupted(t, me))
 	if named == nil && err == nil && pause != 0 {
-		return call, rules.RefusePaused(me, pause, t.Charter())
+		return call, among, rules.RefusePaused(me, pause, t.Charter())
 	}
+	call.Follows, call.Among = cl.follows, among.filter
 	call.Complete = func() (bool, error) {
 		if e.Post.Re == "" {
-			for _, n := range claimable(t, me, cl.files, 1) {
+			for _, n := range claimable(t, me, among, 1) {
 				e.Post.Re = n.ID
 			}
 		}
+		if n := t.Need(e.About()); n != nil && n.State == rules.InReview && me.Reviewer {
+			e.Post.Args = record.Args{Way: rules.WayReview, Picked: e.Post.Args.Picked}
+		}
 		return e.Post.Re != "", nil
 	}
-	return call, err
+	return call, among, err
+}
+
+// reapReviewers frees, for a reviewer, the reviews that seats have died with.
+func reapReviewers(t *engine.Tx, me *Seat) (err error) {
+	if !me.Reviewer {
+		return nil
+	}
+	for _, n := range t.First(MaxWaiting, rules.Stage(rules.InReview)) {
+		if n.Reviewer != "" && err == nil {
+			err = session.Reap(t, t.Seat(n.Reviewer))
+		}
+	}
+	return err
+}
+
+// after claims once a done has been posted. The retry of one gets the claim that followed it.
+func (cl *claiming) after(t *engine.Tx, done *submit.Outcome, stamp record.Args) (*Receipt, error) {
+	me := t.Seat(cl.Handle())
+	if done.Entry == nil || t.PauseOf(me) != 0 {
+		return nil, nil
+	}
+	if done.Entry.Seq <= cl.began {
+		if again := submit.ClaimAfter(t, me, done.Entry.Seq); again != nil {
+			again.Repeat = done.Repeat
+			return cl.brief(t, again), nil
+		}
+	}
+	return cl.try(t, me, stamp)
+}
+
+// doneAndClaim makes both in one transaction, and waits only if that claims nothing.
+func (c *Caller) doneAndClaim(ctx context.Context, compose composer, cl *claiming) (r *Receipt, err error) {
+	stamp := c.stamp()
+	err = c.session().Amend(ctx, func(t *engine.Tx, me *Seat) error {
+		call, err := compose(t, me)
+		if err != nil {
+			return err
+		}
+		cl.began = t.Seq
+		out, err := submit.Post(t, c.session(), me, call)
+		if err != nil {
+			return err
+		}
+		next, err := cl.after(t, out, stamp)
+		r = c.receipt(t, out)
+		r.Next = next
+		return err
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case r.Next == nil:
+	case r.Next.Empty() && cl.req.Wait > 0:
+		// The done stands, whatever becomes of the wait.
+		if later, err := cl.await(ctx); err == nil {
+			r.Next, r.Notices = later, later.Notices
+		} else if notices, err := c.Notices(ctx); err == nil {
+			r.Next.Notices, r.Notices = notices, notices
+		}
+	default:
+		c.checkMerged(r.Next.Work)
+	}
+	return r, nil
 }

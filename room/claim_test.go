@@ -309,7 +309,7 @@ func TestEverySpellingNamesThePost(t *testing.T) {
 		equal(t, ref, d.get(Ref(ref)).N, need.N)
 	}
 	refused(d.Thread(t.Context(), ThreadRequest{Need: Ref(record.NewID(need.N, need.Created))}))(t, rules.NotFound)
-	refused(d.Thread(t.Context(), ThreadRequest{Need: "-3"}))(t, rules.Invalid)
+	refused(d.Thread(t.Context(), ThreadRequest{Need: "-3"}))(t, rules.NotFound)
 }
 
 func TestLimits(t *testing.T) {

@@ -70,8 +70,8 @@ func nearby(t *engine.Tx, n *Need) (all []Before) {
 }
 
 // passedOver returns the first ready needs, with why a claim did not take each.
-func passedOver(t *engine.Tx, me *Seat, files []string) (all []Passed) {
-	ready := t.First(passedShown, rules.StageReady)
+func passedOver(t *engine.Tx, me *Seat, among choice) (all []Passed) {
+	ready := t.List(among.filter, t.Head.Tally, []rules.Stage{rules.StageReady}, 0, passedShown)
 	if len(ready) == 0 {
 		return nil
 	}
@@ -83,10 +83,12 @@ func passedOver(t *engine.Tx, me *Seat, files []string) (all []Passed) {
 			p.Why = PassedAddressee
 		case !me.HasRole(n.For):
 			p.Why, p.MayChoose = PassedRole, me.ChoosesRoles()
+		case me.Reviewer && n.To+n.For == "":
+			p.Why = PassedReviewer
 		case n.JustReleased(me.Handle, t.Now):
 			p.Why = PassedReleased
 		default:
-			other, _ := territory.Overlap(slices.Concat(n.Files, files))
+			other, _ := territory.Overlap(slices.Concat(n.Files, among.files))
 			p.Why, p.Other = PassedFiles, t.Need(other)
 		}
 		all = append(all, p)

@@ -12,12 +12,12 @@ import (
 	"dispatchroom/store"
 )
 
-// Grant changes a seat's custody, dials, end date, roles, steward or chair.
+// Grant changes a seat's custody, dials, end date, roles, steward, or whether it is a chair or a reviewer.
 func (c *Caller) Grant(ctx context.Context, req GrantRequest) (*Receipt, error) {
 	req.Handle, req.Steward, req.Return = rules.Name(req.Handle), rules.Name(req.Steward), token(req.Return)
 	req.Custody, req.Autonomy, req.Cadence = custody(req.Custody), token(req.Autonomy), token(req.Cadence)
 	if req == (GrantRequest{Handle: req.Handle}) {
-		return nil, rules.Refuse(rules.Invalid, "That changes nothing.").Then("Give a custody, a dial, an end date, roles, a steward or the chair.")
+		return nil, rules.Refuse(rules.Invalid, "That changes nothing.").Then("Give a custody, a dial, an end date, roles, a steward, the chair or the reviewer.")
 	}
 	standing, err := c.Room().standingFor(ctx, req)
 	if err != nil {
@@ -81,6 +81,9 @@ func (req GrantRequest) args(t *engine.Tx, seat *Seat) (record.Args, error) {
 	if req.Chair != nil && chosen(*req.Chair != seat.Chair) {
 		args.Set, args.Chair = append(args.Set, "chair"), *req.Chair
 	}
+	if req.Reviewer != nil && chosen(*req.Reviewer != seat.Reviewer) {
+		args.Set, args.Reviewer = append(args.Set, "reviewer"), *req.Reviewer
+	}
 	return args, nil
 }
 
@@ -103,6 +106,7 @@ func (g *governing) grant(args record.Args) error {
 			grant.Roles = nil
 		}
 		grant.Chair = grant.Chair && !slices.Contains(args.Set, "chair")
+		grant.Reviewer = grant.Reviewer && !slices.Contains(args.Set, "reviewer")
 	})
 	if g.Seat(args.Handle).Custody != rules.CustodyUnattended {
 		store.StandingKeys.Delete(g, args.Handle)

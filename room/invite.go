@@ -35,7 +35,7 @@ func (c *Caller) Invite(ctx context.Context, req InviteRequest) (*Invitation, er
 		inv.Replaced = store.Invitations.Get(t, req.Handle) != nil
 		store.Invitations.Delete(t, req.Handle)
 		if req.Person {
-			return t.NewSeat(record.Args{Handle: req.Handle, Way: rules.WayPerson, Chair: req.Chair, Roles: req.Roles})
+			return t.NewSeat(record.Args{Handle: req.Handle, Way: rules.WayPerson, Chair: req.Chair, Reviewer: req.Reviewer, Roles: req.Roles})
 		}
 		return (&governing{Tx: t, caller: c, me: me}).invite(inv, req)
 	}))
@@ -54,7 +54,7 @@ func (g *governing) invite(inv *Invitation, asked InviteRequest) (err error) {
 		inv.Tightened, err = true, g.grant(tighter)
 	}
 	row.Grant = store.Grant{
-		Roles: asked.Roles, Chair: asked.Chair, Custody: asked.Custody, For: asked.For, Autonomy: asked.Autonomy, Cadence: asked.Cadence, Steward: asked.Steward,
+		Roles: asked.Roles, Chair: asked.Chair, Reviewer: asked.Reviewer, Custody: asked.Custody, For: asked.For, Autonomy: asked.Autonomy, Cadence: asked.Cadence, Steward: asked.Steward,
 	}
 	store.WrongCodes.Delete(g)
 	store.Invitations.Put(g, row)
@@ -77,7 +77,7 @@ func tightening(seat *Seat, req InviteRequest) record.Args {
 }
 
 func inviteRequest(handle string, g store.Grant) InviteRequest {
-	return InviteRequest{Handle: handle, Roles: g.Roles, Chair: g.Chair, Custody: g.Custody, For: g.For, Autonomy: g.Autonomy, Cadence: g.Cadence, Steward: g.Steward}
+	return InviteRequest{Handle: handle, Roles: g.Roles, Chair: g.Chair, Reviewer: g.Reviewer, Custody: g.Custody, For: g.For, Autonomy: g.Autonomy, Cadence: g.Cadence, Steward: g.Steward}
 }
 
 // checkInvitation refuses a grant that is not the caller's to give, and fills in a new seat's defaults.
@@ -86,8 +86,8 @@ func checkInvitation(t *engine.Tx, me *Seat, grant *InviteRequest) error {
 	switch {
 	case !me.Person():
 		return rules.Refuse(rules.Forbidden, "Only a person invites, and %s is an agent's seat.", me.Handle).AskHuman("invite %s", grant.Handle)
-	case grant.Chair && !me.Chair:
-		return rules.Refuse(rules.Forbidden, "Only a chair invites a chair.").Then("Ask the room's owner.")
+	case (grant.Chair || grant.Reviewer) && !me.Chair:
+		return rules.Refuse(rules.Forbidden, "Only a chair invites a chair or a reviewer.").Then("Ask the room's owner.")
 	case me.Handle != Owner && (grant.Person || cmp.Or(grant.Steward, me.Handle) != me.Handle):
 		return rules.Refuse(rules.Forbidden, "Only the owner seats people, or invites on another's behalf.").Then("Ask the room's owner.")
 	case grant.For < 0:

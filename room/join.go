@@ -115,14 +115,14 @@ func (c *Caller) Briefing(ctx context.Context) (*Briefing, error) {
 	b := &Briefing{}
 	err := c.view(ctx, &b.Notices, func(t *engine.Tx, me *Seat) error {
 		b.Me, b.Orientation, b.Table, b.Tally = me, orientation(t), table(t), t.Head.Tally
-		for _, n := range t.Needs(me.Holds[:min(len(me.Holds), briefedHolds)]) {
+		for _, n := range t.Needs(append([]int64{me.Reviews}, me.Holds[:min(len(me.Holds), briefedHolds)]...)) {
 			b.Held = append(b.Held, assignment(t, n))
 		}
-		b.Ready = slices.DeleteFunc(claimable(t, me, nil, briefedReady), (*Need).Held)
+		b.Ready = slices.DeleteFunc(claimable(t, me, choice{}, briefedReady), func(n *Need) bool { return n.Held() || n.Reviewer != "" })
 		return nil
 	})
 	for _, w := range b.Held {
-		w.CheckMerged(c.session().Client().Git)
+		c.checkMerged(w)
 	}
 	if conn := c.session().Conn(); err == nil && conn != nil {
 		b.Shared, b.Remarks = len(conn.Callers()) > 1, conn.Remarks()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -12,14 +13,13 @@ import (
 	"dispatchroom/internal/search"
 	"dispatchroom/internal/session"
 	"dispatchroom/room/rules"
-	"dispatchroom/room/terms"
 	"dispatchroom/store"
 )
 
 // Ledger returns a page of needs.
 func (r *Room) Ledger(ctx context.Context, req LedgerRequest) (*Ledger, error) {
 	l := &Ledger{}
-	return result(l, r.look(ctx, &l.Notices, func(t *engine.Tx) error { return ledger(t, l, req) }))
+	return result(l, r.look(ctx, &l.Notices, func(t *engine.Tx) error { return ledger(t, l, req, nil) }))
 }
 
 // Ledger is [Room.Ledger] with the caller's notices. The holder "me" is the caller.
@@ -29,14 +29,12 @@ func (c *Caller) Ledger(ctx context.Context, req LedgerRequest) (*Ledger, error)
 		if rules.Name(req.Holder) == "me" && t.Seat("me") == nil {
 			req.Holder = me.Handle
 		}
-		return ledger(t, l, req)
+		return ledger(t, l, req, me)
 	}))
 }
 
 // The states that a ledger takes beside those of a need.
 const (
-	stateReady = "ready"
-	stateStuck = "stuck"
 	stateAging = "aging"
 	stateAll   = "all"
 	// StateSeats asks for a page of the whole status table, in place of needs.
@@ -44,56 +42,78 @@ const (
 )
 
 // LedgerStates lists what [LedgerRequest] takes as State.
-var LedgerStates = []string{"open", "claimed", "blocked", "paused", "in_review", "done", "closed", stateReady, stateStuck, stateAging, stateAll, StateSeats}
+var LedgerStates = []string{"open", "claimed", "blocked", "paused", "in_review", "done", "closed", "ready", "stuck", "deferred", stateAging, stateAll, StateSeats}
 
-func ledger(t *engine.Tx, l *Ledger, req LedgerRequest) error {
-	req.State, req.Holder, req.Tag, req.Query = snake(req.State), rules.Name(req.Holder), strings.TrimSpace(req.Tag), strings.TrimSpace(req.Query)
-	if err := rules.OneOf("state", req.State, LedgerStates...); err != nil {
+// LedgerSorts lists what [LedgerRequest] takes as Sort.
+var LedgerSorts = slices.Sorted(maps.Keys(store.Orders))
+
+func ledger(t *engine.Tx, l *Ledger, req LedgerRequest, me *Seat) error {
+	req.State, req.Sort, req.Query = snake(req.State), token(req.Sort), strings.TrimSpace(req.Query)
+	filter, err := req.filter(t)
+	if err = cmp.Or(err, rules.OneOf("state", req.State, LedgerStates...), rules.OneOf("order", req.Sort, LedgerSorts...)); err != nil {
 		return err
 	}
-	size := req.PageSize
-	if size == 0 {
-		size = LedgerPage
-	}
-	l.Page, l.Tally, l.Settings = max(req.Page, 1), t.Head.Tally, t.Settings()
+	size := cmp.Or(req.PageSize, LedgerPage)
+	l.Page, l.Tally, l.Settings = max(req.Page, 1), t.Tally(filter), t.Settings()
 	if size < 0 || size > store.Unlimited {
 		size, l.Page = store.Unlimited-1, 1
 	}
 	if req.Page < 0 || l.Page > store.Unlimited/size {
 		return rules.Refuse(rules.Invalid, "There is no page %d.", req.Page).Then("Pages count from 1.")
 	}
-	aged := t.Now.Add(-time.Duration(l.Settings.Aging))
+	aged, filtered := t.Now.Add(-time.Duration(l.Settings.Aging)), !filter.Empty() || req.Query != ""
 	l.Aging = t.CountUntouched(aged, MaxUnread)
-
-	filter := store.Filter{Holder: req.Holder}
-	if req.Tag != "" {
-		filter.Tags = []string{req.Tag}
+	if l.Aging > 0 && filtered {
+		aging := filter
+		aging.Untouched = aged
+		l.Aging = int(min(t.Tally(aging).Live(), MaxUnread))
 	}
+	tally, stages, skip := l.Tally, stagesOf(req.State), (l.Page-1)*size
 	if req.State == stateAging {
 		filter.Untouched = aged
+		tally = t.Tally(filter)
 	}
-	skip := (l.Page - 1) * size
+	if req.Query != "" {
+		stages = stagesOf(cmp.Or(req.State, stateAll))
+		if filter.Among, err = l.search(t, req, filter, stages, skip+size+1); err != nil {
+			return err
+		}
+	}
+
 	switch {
 	case req.State == StateSeats:
-		l.Table.Rows = t.TopSeats(skip, size)
+		l.Table.Rows = current(t, t.TopSeats(skip, size))
 		l.More = skip+size < int(l.Tally.Seats)
 		markGone(t, &l.Table)
 		return nil
+	case req.Tree:
+		l.Needs, l.Depths = tree(t, filter, stages, req.State == "" && req.Query == "", skip, size+1)
+		l.Depths = l.Depths[:min(len(l.Depths), size)]
+	case req.Sort != "":
+		l.Needs = t.Sorted(filter, stages, req.Sort, skip, size+1)
 	case req.Query != "":
-		query, err := search.Parse(req.Query)
-		if err != nil {
-			return err
-		}
-		l.Needs = found(t, query, filter, stagesOf(cmp.Or(req.State, stateAll)), skip, size+1)
-	case req.State == "" && req.Holder == "" && req.Tag == "":
+		l.Needs = t.Needs(filter.Among[min(skip, len(filter.Among)):min(skip+size+1, len(filter.Among))])
+	case req.State == "" && !filtered:
 		overview(t, l, size)
+		l.Drafts = drafts(t, me)
 		return nil
 	default:
-		l.Needs = t.List(filter, t.Tally(filter), stagesOf(req.State), skip, size+1)
+		l.Needs = t.List(filter, tally, stages, skip, size+1)
 	}
 	l.More = len(l.Needs) > size
 	l.Needs = l.Needs[:min(len(l.Needs), size)]
 	return nil
+}
+
+func (req LedgerRequest) filter(t *engine.Tx) (f store.Filter, err error) {
+	f = store.Filter{Holder: rules.Name(req.Holder), Tags: tidy(append([]string{req.Tag}, value(req.Tags)...), token), Priority: req.Priority}
+	if req.Parent != "" {
+		f.Below, err = resolveNeed(t, req.Parent)
+	}
+	if strings.TrimSpace(req.Since) != "" && err == nil {
+		f.Since, err = firstSince(t, req.Since)
+	}
+	return f, cmp.Or(err, rules.CheckCount("tags", len(f.Tags)), rules.CheckPriority(req.Priority))
 }
 
 func stagesOf(state string) []rules.Stage {
@@ -109,25 +129,38 @@ func stagesOf(state string) []rules.Stage {
 // fewNeeds is how many needs' threads are quicker to read than a common word's matches are to pass.
 const fewNeeds = 64
 
-// found returns a stretch of the needs that a filter picks and whose threads match a query, the newest match first.
-func found(t *engine.Tx, query terms.Query, filter store.Filter, stages []rules.Stage, skip, limit int) []*Need {
-	tally, count := t.Tally(filter), int64(0)
-	for _, stage := range stages {
-		count += tally.At(stage)
+// countedMatches is how many of a query's needs the tally counts, unless the page reaches further.
+const countedMatches = 100
+
+// search returns, the newest match first, the needs at some stages that a filter picks and whose threads
+// match the query: all of them for a tree or another order, and else at least so many. It sets the tally.
+func (l *Ledger) search(t *engine.Tx, req LedgerRequest, filter store.Filter, stages []rules.Stage, enough int) ([]int64, error) {
+	query, err := search.Parse(req.Query)
+	if err != nil {
+		return nil, err
 	}
-	var numbers []int64
+	enough = max(enough, countedMatches)
+	if req.Tree || req.Sort != "" {
+		enough = store.Unlimited
+	}
+	var count int64
+	for _, stage := range stages {
+		count += l.Tally.At(stage)
+	}
+	numbers := []int64{}
 	if count <= fewNeeds && count < t.Head.Tally.Total() {
-		numbers = search.NeedsAmong(t, query, t.Picks(filter, stages))
+		numbers = append(numbers, search.NeedsAmong(t, query, t.Picks(filter, stages))...)
 	} else {
 		next, stop := iter.Pull(search.Needs(t, query))
 		defer stop()
-		for more := true; more && len(numbers) < skip+limit; {
-			filter.Among, more = take(next, min(skip+limit-len(numbers), 1024))
+		for l.Partial = true; l.Partial && len(numbers) < enough; {
+			filter.Among, l.Partial = take(next, min(enough-len(numbers), 1024))
 			picked := t.Picks(filter, stages)
 			numbers = append(numbers, slices.DeleteFunc(filter.Among, func(n int64) bool { return !slices.Contains(picked, n) })...)
 		}
 	}
-	return t.Needs(numbers[min(skip, len(numbers)):min(skip+limit, len(numbers))])
+	l.Tally, l.Aging = t.Tally(store.Filter{Among: numbers}), 0
+	return numbers, nil
 }
 
 // take returns the next few numbers, and whether more may follow.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"dispatchroom/internal/engine"
+	"dispatchroom/internal/when"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
 	"dispatchroom/store"
@@ -16,6 +17,8 @@ type LogRequest struct {
 	After int64 `json:"after,omitzero"` // a negative one counts back from the newest post
 	Limit int   `json:"limit,omitzero"` // at most, and by default, [LogPage]
 	Wait  Span  `json:"wait,omitzero"`  // how long to wait for a first post
+	// Since, a date or a duration, leaves out the posts before it.
+	Since string `json:"since,omitzero"`
 }
 
 // LogPage is the most posts that [Room.Log] returns at once.
@@ -33,6 +36,13 @@ func (r *Room) Log(ctx context.Context, req LogRequest) (posts []*Post, err erro
 			if req.After < 0 {
 				req.After = max(0, t.Seq+req.After)
 			}
+			if req.Since != "" {
+				first, err := firstSince(t, req.Since)
+				if err != nil {
+					return err
+				}
+				req.After, req.Since = max(req.After, first-1), ""
+			}
 			var rows []store.Entry
 			size := 0
 			t.Entries(req.After, req.Limit, func(row store.Entry) bool {
@@ -49,6 +59,15 @@ func (r *Room) Log(ctx context.Context, req LogRequest) (posts []*Post, err erro
 		return len(posts) > 0, err
 	})
 	return posts, err
+}
+
+// firstSince returns the first entry since a date, or within a duration.
+func firstSince(t *engine.Tx, since string) (int64, error) {
+	at, err := when.Since(since, t.Now.Time().Local())
+	if err != nil {
+		return 0, err
+	}
+	return t.FirstSince(at), nil
 }
 
 // A WirePost is a post in the wire schema: its post and words joined, with the

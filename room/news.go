@@ -21,15 +21,16 @@ const (
 // Read returns what concerns the caller since its cursor: posts to it, to all,
 // for its roles and on its threads, and for a chair also pauses, blockers,
 // receipts and digests. With Wait it blocks until there is such a post; scratch wakes nobody.
+// The end of the last live need also ends the wait, once.
 func (c *Caller) Read(ctx context.Context, req ReadRequest) (*News, error) {
 	news := &News{}
 	err := c.session().Engine().Await(ctx, capWait(req.Wait), func(last bool) (woken bool, err error) {
 		err = c.session().View(ctx, func(t *engine.Tx, me *Seat) error {
 			*news = News{}
 			hits, err := c.nextPage(t, me, req, news)
-			woken = len(hits) > newsPage || slices.ContainsFunc(hits, func(hit store.Hit) bool { return hit.Volume > rules.Quiet })
+			woken = len(hits) > newsPage || slices.ContainsFunc(hits, func(hit store.Hit) bool { return hit.Volume != rules.Quiet }) || finishedSince(t, news.From)
 			if err == nil && (woken || last) {
-				news.Notices = c.notices(t, me)
+				news.Notices, news.Table = c.notices(t, me), table(t)
 				fillPage(t, news, hits)
 			}
 			return err
@@ -56,7 +57,7 @@ func (c *Caller) nextPage(t *engine.Tx, me *Seat, req ReadRequest, news *News) (
 		}
 		return hits, nil
 	}
-	feed := session.Feed(t, me, news.From, rules.Quiet)
+	feed := session.Feed(t, me, news.From, rules.Routine)
 	if req.Cursor != "" {
 		feed.Joined = 0
 	}
@@ -64,7 +65,7 @@ func (c *Caller) nextPage(t *engine.Tx, me *Seat, req ReadRequest, news *News) (
 }
 
 func fillPage(t *engine.Tx, news *News, hits []store.Hit) {
-	news.Through, news.Table = t.Seq, table(t)
+	news.Through = t.Seq
 	size := 0
 	for i, row := range entriesAt(t, seqsOf(hits)) {
 		if i == newsPage || size > newsBytes {
@@ -78,11 +79,44 @@ func fillPage(t *engine.Tx, news *News, hits []store.Hit) {
 			news.Posts = append(news.Posts, p)
 		}
 	}
+	news.Finished = finishedSince(t, news.From)
+}
+
+// finishedSince reports whether no need is live, and the last ended after an entry.
+func finishedSince(t *engine.Tx, seq int64) bool {
+	return t.Head.Tally.Live() == 0 && t.Charter().Finished > seq
+}
+
+// news returns the page that a claim brings.
+func (c *Caller) news(t *engine.Tx, me *Seat) *News {
+	position := c.session().Position(t)
+	news := &News{Read: position, From: position}
+	news.Room, news.Now, news.Seat = t.Engine.Name(), t.Now, me.Handle
+	fillPage(t, news, t.Read(session.Feed(t, me, position, rules.Quiet), newsPage+1))
+	return news
 }
 
 func table(t *engine.Tx) Table {
-	rows := t.TopSeats(0, tableRows)
+	rows := current(t, t.TopSeats(0, tableRows))
 	return Table{Rows: rows, More: int(t.Head.Tally.Seats) - len(rows)}
+}
+
+// current returns seats whose rows no longer describe work on a need that has ended since.
+func current(t *engine.Tx, seats []*Seat) []*Seat {
+	about := make([]int64, len(seats))
+	for i, seat := range seats {
+		if !slices.Contains(seat.Holds, seat.About) {
+			about[i] = seat.About
+		}
+	}
+	ended := t.Endings(about)
+	for i, seat := range seats {
+		if ended[seat.About] > seat.Row {
+			row := *seat
+			row.Doing, seats[i] = "was on "+rules.Number(seat.About)+", which has ended", &row
+		}
+	}
+	return seats
 }
 
 // Pass moves the cursor past the first posts of a page, those that a result
@@ -113,7 +147,7 @@ func (c *Caller) Inbox(ctx context.Context, wait time.Duration) (*Inbox, error) 
 			if in.Unread > 0 {
 				in.Newest = slices.Max(append(seqsOf(t.Read(session.Feed(t, me, in.Cursor, rules.Normal), MaxUnread)), 0))
 			}
-			for _, need := range claimable(t, me, nil, 1) {
+			for _, need := range claimable(t, me, choice{}, 1) {
 				in.Ready = need
 			}
 			return nil

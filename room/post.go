@@ -2,6 +2,7 @@ package room
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -40,10 +41,13 @@ func (c *Caller) post(ctx context.Context, write func(context.Context, func(*eng
 	if err != nil {
 		return nil, err
 	}
-	if r.Work != nil {
-		r.Work.CheckMerged(c.session().Client().Git)
-	}
 	return r, nil
+}
+
+func (c *Caller) checkMerged(w *Work) {
+	if w != nil {
+		w.CheckMerged(c.session().Client().Git)
+	}
 }
 
 // stamp returns the args that say what the caller has checked out. Call it
@@ -71,7 +75,7 @@ func (c *Caller) report(t *engine.Tx, need Ref, post record.Post, words record.W
 
 func (c *Caller) receipt(t *engine.Tx, out *submit.Outcome) *Receipt {
 	me := t.Seat(c.Handle())
-	r := &Receipt{Repeat: out.Repeat, Freed: out.Freed, Released: out.Released, Holds: me.Holds, Tally: t.Head.Tally, Autonomy: me.Dials.Autonomy}
+	r := &Receipt{Repeat: out.Repeat, Freed: out.Freed, Released: out.Released, Completed: out.Completed, Holds: me.Holds, Tally: t.Head.Tally, Autonomy: me.Dials.Autonomy}
 	if c.HasSession() {
 		r.Notices = c.notices(t, me)
 	} else {
@@ -88,7 +92,7 @@ func (c *Caller) receipt(t *engine.Tx, out *submit.Outcome) *Receipt {
 	if e.Post.Verb == record.Need {
 		r.Need = t.Need(e.Seq)
 	}
-	r.Caution = caution(t, &e.Post, r.Need)
+	r.Caution = strings.TrimSpace(caution(t, &e.Post, r.Need) + needCaution(t, &e.Post, r.Need))
 	if e.Post.Verb == record.Claim {
 		r.Work = assignment(t, r.Need)
 	}
@@ -117,11 +121,27 @@ func caution(t *engine.Tx, p *record.Post, n *Need) string {
 	return ""
 }
 
+// needCaution points out a new need that may be there already, or that no seat could claim. Each sentence starts with a space.
+func needCaution(t *engine.Tx, p *record.Post, n *Need) (said string) {
+	if p.Verb != record.Need && p.Verb != record.Edit || n.State != rules.Open {
+		return ""
+	}
+	if p.Verb == record.Need {
+		if other := t.Namesake(n); other != nil {
+			said = fmt.Sprintf(" #%d has the same title, and is %s.", other.N, other.Stage())
+		}
+	}
+	if p.For != "" && !t.HasRole(p.For) {
+		said += " No seat has the role " + p.For + " yet."
+	}
+	return said
+}
+
 // CheckMerged marks the earlier work whose commits a HEAD lacks. It reads git, so it runs outside the write lock.
 func (w *Work) CheckMerged(git Git) {
 	var commits []string
 	for _, before := range slices.Concat(w.After, w.Nearby) {
-		if before.Need.Commit != "" && before.Need.State == rules.Done {
+		if before.Need.Commit != "" && before.Need.Satisfies() {
 			commits = append(commits, before.Need.Commit)
 		}
 	}
@@ -131,7 +151,7 @@ func (w *Work) CheckMerged(git Git) {
 	lacked := git.Lacks(commits)
 	for _, list := range [][]Before{w.After, w.Nearby} {
 		for i, before := range list {
-			list[i].Lacking = before.Need.State == rules.Done && lacked[before.Need.Commit]
+			list[i].Lacking = before.Need.Satisfies() && lacked[before.Need.Commit]
 		}
 	}
 }

@@ -10,12 +10,18 @@ import (
 	"dispatchroom/store"
 )
 
-// claimable returns the first needs that a seat could claim, touching these
-// files too: those handed to it, those addressed to it, then the rest, each by priority and age.
-func claimable(t *engine.Tx, me *Seat, files []string, want int) (found []*Need) {
+// A choice is what a claim asks for beside a need.
+type choice struct {
+	files  []string // that it touches too
+	filter store.Filter
+}
+
+// claimable returns the first needs that a seat could claim: those handed to it, those addressed to it, then
+// the rest, each by priority and age. A reviewer gets reviews first, and of the rest only what is for its roles.
+func claimable(t *engine.Tx, me *Seat, among choice, want int) (found []*Need) {
 	territory := sync.OnceValue(func() rules.Territory { return rules.OthersTerritory(t, me.Handle) })
 	isClear := func(paths []string) bool { return len(paths) == 0 || territory().Clear(paths) }
-	if !isClear(files) {
+	if !isClear(among.files) {
 		return nil
 	}
 	for _, n := range t.Needs(me.Handed) {
@@ -23,10 +29,17 @@ func claimable(t *engine.Tx, me *Seat, files []string, want int) (found []*Need)
 			found = append(found, n)
 		}
 	}
+	if me.Reviewer {
+		found = append(found, reviewable(t, me, among.filter, want-len(found))...)
+	}
 	for _, addressee := range [...]string{me.Handle, ""} {
+		roles := me.AllRoles()
+		if addressee != "" || !me.Reviewer {
+			roles = append([]string{""}, roles...)
+		}
 		// Most often the first candidates will do, so look further only by steps.
 		for seen, limit := 0, want; t.Head.Tally.Ready > 0 && len(found) < want; limit *= 8 {
-			candidates := queue(t, addressee, me.AllRoles(), limit)
+			candidates := queue(t, addressee, roles, among.filter, limit)
 			for _, c := range candidates[seen:] {
 				if len(found) == want || !isClear(c.Files) {
 					continue
@@ -43,11 +56,26 @@ func claimable(t *engine.Tx, me *Seat, files []string, want int) (found []*Need)
 	return found
 }
 
-// queue returns, by priority and age, the first ready needs with an addressee, or none, that are for anyone or for one of some roles.
-func queue(t *engine.Tx, addressee string, roles []string, limit int) []store.Candidate {
-	all := t.Ready(addressee, "", limit)
+// reviewable returns the first needs whose review a seat could claim. While it has one, that is the only one.
+func reviewable(t *engine.Tx, me *Seat, filter store.Filter, want int) (found []*Need) {
+	if me.Reviews != 0 {
+		return []*Need{t.Need(me.Reviews)}[:min(1, want)]
+	}
+	stages := []rules.Stage{rules.Stage(rules.InReview)}
+	for skip := 0; skip < int(t.Head.Tally.InReview) && len(found) < want; skip += LedgerPage {
+		for _, n := range t.List(filter, t.Head.Tally, stages, skip, LedgerPage) {
+			if len(found) < want && rules.CheckReview(n, me, t.Seat) == nil && !slices.Contains(n.Declined, me.Handle) {
+				found = append(found, n)
+			}
+		}
+	}
+	return found
+}
+
+// queue returns, by priority and age, the first ready needs with an addressee, or none, that are for one of some roles, of which the empty one is anyone's.
+func queue(t *engine.Tx, addressee string, roles []string, filter store.Filter, limit int) (all []store.Candidate) {
 	for _, role := range roles {
-		all = append(all, t.Ready(addressee, role, limit)...)
+		all = append(all, t.Ready(addressee, role, filter, limit)...)
 	}
 	slices.SortFunc(all, func(a, b store.Candidate) int {
 		return cmp.Or(cmp.Compare(a.Priority, b.Priority), cmp.Compare(a.N, b.N))

@@ -2,7 +2,8 @@ package room
 
 import "time"
 
-// A Ref names a post, a need or a cursor: 12, #12, the UUID, or the UUID as a ULID.
+// A Ref names a post, a need or a cursor: 12, #12, the UUID, or the UUID as a ULID. A need is
+// also named by its item, which is written item:4 if it is a number, and by its plan and key, as tally/store.
 // The empty Ref names nothing.
 type Ref string
 
@@ -25,7 +26,18 @@ type NeedRequest struct {
 	Tags     *[]string `json:"tags,omitzero"`
 	Item     *string   `json:"item,omitzero"`
 	Review   *bool     `json:"review,omitzero"`
+	Parent   *Ref      `json:"parent,omitzero"`
+	Epic     *bool     `json:"epic,omitzero"`
+	Defer    *string   `json:"defer,omitzero"` // a date, a duration or "someday"
 	Reviewed bool      `json:"reviewed,omitzero"`
+
+	// Also lists more needs that get the same edit, all or none.
+	Also []Ref `json:"also,omitempty"`
+	// These change a list in place.
+	AddTags     []string `json:"addTags,omitempty"`
+	RemoveTags  []string `json:"removeTags,omitempty"`
+	AddAfter    []Ref    `json:"addAfter,omitempty"`
+	RemoveAfter []Ref    `json:"removeAfter,omitempty"`
 }
 
 // A ClaimRequest claims a need, or the best ready one if Need is empty.
@@ -34,6 +46,19 @@ type ClaimRequest struct {
 	Wait     Span     `json:"wait,omitzero"`
 	Files    []string `json:"files,omitempty"`
 	Reviewed bool     `json:"reviewed,omitzero"`
+
+	// Tags and Parent narrow the choice to needs that have all the tags, and that stand below that need.
+	Tags   []string `json:"tags,omitempty"`
+	Parent Ref      `json:"parent,omitzero"`
+	Brief
+}
+
+// Brief says what a claim brings beside its need.
+type Brief struct {
+	// News has the receipt bring the caller's unread news, to be given to [Caller.Pass]. Such news also ends a wait.
+	News bool `json:"news,omitzero"`
+	// CanonSeen is the newest canon note that the caller has been shown.
+	CanonSeen int64 `json:"canonSeen,omitzero"`
 }
 
 // A StatusRequest reports progress. Without Need it is about the one need that
@@ -49,9 +74,14 @@ type StatusRequest struct {
 // A DoneRequest finishes a need.
 type DoneRequest struct {
 	Shipped  string `json:"shipped"`
-	Where    string `json:"where"`
+	Where    string `json:"where"` // in a git worktree, its branch and commit by default
 	Need     Ref    `json:"need,omitzero"`
 	Reviewed bool   `json:"reviewed,omitzero"`
+
+	// Claim goes on to claim the next need, waiting up to Wait for one, unless the done is held or refused.
+	Claim bool `json:"claim,omitzero"`
+	Wait  Span `json:"wait,omitzero"`
+	Brief
 }
 
 // A ReleaseRequest gives a need back, optionally to wait for more needs.
@@ -93,6 +123,11 @@ type RuleRequest struct {
 	Next     Ref    `json:"next,omitzero"`
 	Text     string `json:"text,omitzero"`
 	Reviewed bool   `json:"reviewed,omitzero"`
+
+	// Also lists more needs that get the same ruling, all or none.
+	Also []Ref `json:"also,omitempty"`
+	// Children has a close invalidate the live needs below, and has reopen take in those that were closed so.
+	Children bool `json:"children,omitzero"`
 }
 
 // A ReadRequest reads on from the caller's cursor, or from Cursor.
@@ -106,11 +141,19 @@ type ReadRequest struct {
 // held needs, a page of open ones, and the status table.
 type LedgerRequest struct {
 	Query    string `json:"query,omitzero"`
-	State    string `json:"state,omitzero"` // a need's state, or ready, stuck, aging, all or seats; empty is every live one
+	State    string `json:"state,omitzero"` // a need's state, or ready, stuck, deferred, aging, all or seats; empty is every live one
 	Holder   string `json:"holder,omitzero"`
 	Tag      string `json:"tag,omitzero"`
 	Page     int    `json:"page,omitzero"`     // from 1
 	PageSize int    `json:"pageSize,omitzero"` // 0 is [LedgerPage]; a negative size is unpaged
+
+	Tags     *[]string `json:"tags,omitzero"` // it has all of these, and Tag
+	Priority *int      `json:"priority,omitzero"`
+	Parent   Ref       `json:"parent,omitzero"` // it stands below this need, at any depth
+	Since    string    `json:"since,omitzero"`  // its thread has a post since a date, or within a duration
+	Sort     string    `json:"sort,omitzero"`   // one of [LedgerSorts]; by default needs come by state, then priority
+	// Tree lists each need under its ancestors. Without State it has the finished children of live needs too.
+	Tree bool `json:"tree,omitzero"`
 }
 
 // LedgerPage is the usual number of needs on a page of the ledger.
@@ -139,6 +182,7 @@ type Launch struct {
 	Seat     string   `json:"seat"`
 	Roles    []string `json:"roles,omitempty"`
 	Chair    bool     `json:"chair,omitzero"`
+	Reviewer bool     `json:"reviewer,omitzero"`
 	Autonomy string   `json:"autonomy,omitzero"`
 	Cadence  string   `json:"cadence,omitzero"`
 }
@@ -149,6 +193,7 @@ type InviteRequest struct {
 	Handle   string   `json:"handle"`
 	Roles    []string `json:"roles,omitempty"`
 	Chair    bool     `json:"chair,omitzero"`
+	Reviewer bool     `json:"reviewer,omitzero"`
 	Custody  string   `json:"custody,omitzero"` // session by default
 	For      Span     `json:"for,omitzero"`     // 24 hours by default
 	Autonomy string   `json:"autonomy,omitzero"`
@@ -166,9 +211,10 @@ type GrantRequest struct {
 	Cadence  string `json:"cadence,omitzero"`
 	Ends     Time   `json:"ends,omitzero"`
 
-	Roles   *[]string `json:"roles,omitzero"`
-	Chair   *bool     `json:"chair,omitzero"`
-	Steward string    `json:"steward,omitzero"`
+	Roles    *[]string `json:"roles,omitzero"`
+	Chair    *bool     `json:"chair,omitzero"`
+	Reviewer *bool     `json:"reviewer,omitzero"`
+	Steward  string    `json:"steward,omitzero"`
 
 	// Version, if set, is that of the seat as a form showed it. The request is refused
 	// if the grant has changed since, and what it repeats of the grant is no choice.

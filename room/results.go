@@ -64,15 +64,27 @@ type Receipt struct {
 	// Caution says why the post may not reach the seat that it is addressed to.
 	Caution string `json:"caution,omitzero"`
 
-	Need     *Need    `json:"need,omitzero"`      // the need concerned, as it is now
-	Work     *Work    `json:"work,omitzero"`      // for a claim, all that is needed to start
-	Freed    []int64  `json:"freed,omitempty"`    // needs that no longer wait
-	Released []int64  `json:"released,omitempty"` // claims that were given up
-	Kept     []int64  `json:"kept,omitempty"`     // claims of a revoked seat that its pause keeps until a ruling
-	Holds    []int64  `json:"holds,omitempty"`    // what the caller holds now
-	Passed   []Passed `json:"passed,omitempty"`   // for a claim that took nothing, the first ready needs
-	Tally    Tally    `json:"tally"`
-	Autonomy string   `json:"autonomy,omitzero"` // the caller's dial; empty is unset
+	Need      *Need    `json:"need,omitzero"`       // the need concerned, as it is now
+	Work      *Work    `json:"work,omitzero"`       // for a claim, all that is needed to start
+	Freed     []int64  `json:"freed,omitempty"`     // needs that no longer wait
+	Released  []int64  `json:"released,omitempty"`  // claims that were given up
+	Completed []int64  `json:"completed,omitempty"` // epics that closed with it
+	Kept      []int64  `json:"kept,omitempty"`      // claims of a revoked seat that its pause keeps until a ruling
+	Holds     []int64  `json:"holds,omitempty"`     // what the caller holds now
+	Passed    []Passed `json:"passed,omitempty"`    // for a claim that took nothing, the first ready needs
+	Tally     Tally    `json:"tally"`
+	Autonomy  string   `json:"autonomy,omitzero"` // the caller's dial; empty is unset
+
+	// Needs has, for an edit or a ruling of several, each as it is now. Post is then the last one's.
+	Needs []*Need `json:"needs,omitempty"`
+	// Next is the claim that a done went on to. The notices of both are as they stand after it.
+	Next *Receipt `json:"next,omitzero"`
+	// News is a claim's, if it was asked for. It leaves out that needs were posted or claimed, and has no table.
+	News *News `json:"news,omitzero"`
+	// Finished says of a claim that the room has needs, and none is live.
+	Finished bool `json:"finished,omitzero"`
+	// Interrupted says of a claim that took nothing that waiting would end at once, since there is something to tell.
+	Interrupted bool `json:"interrupted,omitzero"`
 }
 
 // Passed is a ready need that a claim did not take.
@@ -88,6 +100,7 @@ const (
 	PassedAddressee = "addressee"
 	PassedRole      = "role"
 	PassedReleased  = "released"
+	PassedReviewer  = "reviewer" // the seat is one, and takes other work only if it is addressed to it or its roles
 	PassedFiles     = "files"
 )
 
@@ -105,14 +118,20 @@ type Work struct {
 	Notes  []*Post  `json:"notes,omitempty"` // the holders' last reports; with Need.Prior, the handover
 	After  []Before `json:"after,omitempty"`
 
+	Shipped string   `json:"shipped,omitzero"` // what its done said, if it is done or in review
+	Parent  *Work    `json:"parent,omitzero"`  // with only its need and text
+	Drafts  []*Draft `json:"drafts,omitempty"` // a thread's: held posts about it; their words are for chairs, people and their own seat
+
 	// A claim and a briefing alone have these.
 	Heard  []*Post  `json:"heard,omitempty"`  // the last rulings and messages of others on its thread
 	Nearby []Before `json:"nearby,omitempty"` // done needs that touched its files
+	Canon  []*Post  `json:"canon,omitempty"`  // a claim's: the standing notes for the seat that it has not seen
 }
 
 // Before is a prerequisite, or other work that came first. Its Need has the branch and commit where it was done.
 type Before struct {
 	Need    *Need  `json:"need"`
+	Shipped string `json:"shipped,omitzero"`
 	Lacking bool   `json:"lacking,omitzero"` // the caller's HEAD does not have that commit
 	Path    string `json:"path,omitzero"`    // for nearby work, a path that overlaps
 }
@@ -134,6 +153,8 @@ type News struct {
 	Through int64   `json:"through"` // the cursor after all of Posts
 	More    bool    `json:"more,omitzero"`
 	Table   Table   `json:"table"`
+	// Finished says that the last live need has ended since the cursor.
+	Finished bool `json:"finished,omitzero"`
 }
 
 // Cursor returns the cursor after the first n posts of the page.
@@ -150,9 +171,12 @@ type Ledger struct {
 	Needs    []*Need  `json:"needs"`
 	Page     int      `json:"page"`
 	More     bool     `json:"more,omitzero"`
-	Tally    Tally    `json:"tally"`
-	Aging    int      `json:"aging,omitzero"` // at most [MaxUnread], which means "or more"
-	Settings Settings `json:"settings"`       // Need.Aging takes Settings.Aging
+	Tally    Tally    `json:"tally"`            // of the needs that the filter picks, whatever their state
+	Partial  bool     `json:"partial,omitzero"` // a query matches more needs than Tally has counted
+	Depths   []int    `json:"depths,omitempty"` // in a tree, how far down each of Needs stands
+	Drafts   []*Draft `json:"drafts,omitempty"` // that wait; as in [Work]
+	Aging    int      `json:"aging,omitzero"`   // at most [MaxUnread], which means "or more"
+	Settings Settings `json:"settings"`         // Need.Aging takes Settings.Aging
 
 	// The overview alone has these.
 	Table     Table    `json:"table,omitzero"`
@@ -166,6 +190,7 @@ type Thread struct {
 	Notices
 	Work       *Work   `json:"work,omitzero"`
 	Dependents []int64 `json:"dependents,omitempty"`
+	Children   []*Need `json:"children,omitempty"` // the first of them
 	Posts      []*Post `json:"posts"`
 	Older      bool    `json:"older,omitzero"` // there are posts before these
 }
@@ -308,7 +333,9 @@ type Info struct {
 	LastPost Time     `json:"lastPost"`
 	Tally    Tally    `json:"tally"`
 	Settings Settings `json:"settings"`
-	Paused   bool     `json:"paused,omitzero"`
-	Frozen   bool     `json:"frozen,omitzero"`
-	Copy     bool     `json:"copy,omitzero"` // it is of an earlier schema and cannot be migrated, so it is read from a temporary copy
+	// Autonomies has, by person, the setting autonomy.
+	Autonomies map[string]string `json:"autonomies,omitempty"`
+	Paused     bool              `json:"paused,omitzero"`
+	Frozen     bool              `json:"frozen,omitzero"`
+	Copy       bool              `json:"copy,omitzero"` // it is of an earlier schema and cannot be migrated, so it is read from a temporary copy
 }

@@ -71,7 +71,7 @@ func namedSeat(t *engine.Tx, handle string) (*Seat, error) {
 
 func members(t *engine.Tx, seats []*Seat) []Member {
 	all := make([]Member, len(seats))
-	for i, seat := range seats {
+	for i, seat := range current(t, seats) {
 		m := Member{Seat: seat, Paused: seat.Pause != 0}
 		if seat.Ended == "" {
 			m.Paused, m.Open = t.PauseOf(seat) != 0, session.Attended(t, seat)

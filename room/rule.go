@@ -47,47 +47,52 @@ func (c *Caller) Rule(ctx context.Context, req RuleRequest) (*Receipt, error) {
 		return nil, rules.Refuse(rules.Forbidden, "The ruling extend keeps an aging need; only a person extends a seat.").AskHuman("extend NAME")
 	case req.All && (!onPause || req.Seat != "" || req.Need != ""):
 		return nil, rules.Refuse(rules.Invalid, "Only the room's pause is ruled on for all.").Then("Name the need or the seat instead.")
+	case req.Children && ruling != rules.Reopen && rules.RulingVerb(ruling) != record.Close:
+		return nil, rules.Refuse(rules.Invalid, "The ruling %s takes in no children.", ruling).Then("Leave that out; only invalidated, redirected and reopen do.")
 	case req.Next != "" && !onPause && rules.RulingVerb(ruling) != record.Close:
 		return nil, rules.Refuse(rules.Invalid, "The ruling %s takes no next need.", ruling).Then("Leave out next; only redirect and redirected have one.")
 	}
-	post := record.Post{Verb: rules.RulingVerb(ruling), Args: record.Args{Ruling: ruling, All: req.All}}
-	if onPause || ruling == rules.Assign {
+	req.Ruling = ruling
+	compose := func(t *engine.Tx, need Ref) (submit.Call, error) { return c.ruling(t, need, req) }
+	if len(req.Also) > 0 {
+		return c.several(ctx, req, req.Reviewed, append([]Ref{req.Need}, req.Also...), compose)
+	}
+	return c.followUp(ctx, func(t *engine.Tx, _ *Seat) (submit.Call, error) { return compose(t, req.Need) })
+}
+
+func (c *Caller) ruling(t *engine.Tx, need Ref, req RuleRequest) (call submit.Call, err error) {
+	post := record.Post{Verb: rules.RulingVerb(req.Ruling), Args: record.Args{Ruling: req.Ruling, All: req.All, Children: req.Children}}
+	onPause := rules.EndsPause(req.Ruling)
+	if onPause || req.Ruling == rules.Assign {
 		post.Args.Handle = rules.Name(req.Seat)
 	}
-	return c.followUp(ctx, func(t *engine.Tx, _ *Seat) (submit.Call, error) {
-		e := c.session().Entry(post, record.Words{Text: strings.TrimSpace(req.Text)})
-		call := submit.Call{Entry: e, Reviewed: req.Reviewed}
-		if req.Next != "" {
-			next, err := t.ResolveNeed(string(req.Next))
-			if err != nil {
-				return call, err
-			}
-			e.Post.Args.Next = next.N
+	e := c.session().Entry(post, record.Words{Text: strings.TrimSpace(req.Text)})
+	call = submit.Call{Entry: e, Reviewed: req.Reviewed}
+	if req.Next != "" {
+		e.Post.Args.Next, err = resolveNeed(t, req.Next)
+	}
+	if err != nil || need == "" {
+		return call, err
+	}
+	if req.Ruling == rules.Dismiss {
+		_, e.Post.Re, err = t.ResolvePost(string(need))
+		return call, err
+	}
+	n, err := t.ResolveNeed(string(need))
+	if err != nil {
+		return call, err
+	}
+	e.Post.Re = n.ID
+	if req.Ruling == rules.Dispute {
+		return call, dispute(t, e, n, rules.Name(req.Seat))
+	}
+	call.Complete = func() (bool, error) {
+		if onPause && req.Seat == "" {
+			e.Post.Args.Handle = pausedWith(t, n)
 		}
-		if req.Need == "" {
-			return call, nil
-		}
-		if ruling == rules.Dismiss {
-			var err error
-			_, e.Post.Re, err = t.ResolvePost(string(req.Need))
-			return call, err
-		}
-		n, err := t.ResolveNeed(string(req.Need))
-		if err != nil {
-			return call, err
-		}
-		e.Post.Re = n.ID
-		if ruling == rules.Dispute {
-			return call, dispute(e, n, rules.Name(req.Seat))
-		}
-		call.Complete = func() (bool, error) {
-			if onPause && req.Seat == "" {
-				e.Post.Args.Handle = pausedWith(t, n)
-			}
-			return true, nil
-		}
-		return call, nil
-	})
+		return true, nil
+	}
+	return call, nil
 }
 
 // pausedWith returns the seat whose pause holds a need, or "".
@@ -101,8 +106,8 @@ func pausedWith(t *engine.Tx, n *Need) string {
 	return n.Holder
 }
 
-// dispute makes a ruling into a new need with the role, priority and files of the disputed one.
-func dispute(e *record.Entry, of *Need, to string) error {
+// dispute makes a ruling into a new need with the role, priority, tags, files and parent of the disputed one.
+func dispute(t *engine.Tx, e *record.Entry, of *Need, to string) error {
 	if e.Words.Text == "" {
 		return rules.Refuse(rules.Invalid, "text is required.").Then("Say what is wrong with the work.")
 	}
@@ -112,5 +117,14 @@ func dispute(e *record.Entry, of *Need, to string) error {
 		p.For = of.For
 	}
 	a.Set, a.Priority, a.Files, a.Item, a.Review = []string{"title", "text"}, &of.Priority, of.Files, of.Item, of.Review
+	if len(of.Tags) > 0 {
+		a.Set, e.Words.Tags = append(a.Set, "tags"), of.Tags
+	}
+	// A need that waits for a ruling takes no child.
+	for parent := t.Need(of.Parent); parent != nil && a.Under == 0; parent = t.Need(parent.Parent) {
+		if parent.State != rules.InReview && parent.State != rules.Paused {
+			a.Under = parent.N
+		}
+	}
 	return nil
 }

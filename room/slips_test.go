@@ -113,7 +113,7 @@ func TestAnAddressThatReachesNobodyIsPointedOut(t *testing.T) {
 		}
 	}
 	for address, want := range map[[2]string]string{{"api", "frontend"}: "lacks the role", {"chair", ""}: "for=chair", {"api", "backend"}: ""} {
-		if got := must(d.owner.Need(ctx, NeedRequest{Title: new("work"), To: &address[0], For: &address[1]}))(t).Caution; !strings.Contains(got, want) || want == "" && got != "" {
+		if got := must(d.owner.Need(ctx, NeedRequest{Title: new(fmt.Sprint("work ", address)), To: &address[0], For: &address[1]}))(t).Caution; !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("a need to %q: %q", address, got)
 		}
 	}

@@ -58,7 +58,7 @@ func (g *governing) governed(handle string) (*Seat, error) {
 // Configure changes one of the room's settings. Unlike a person's other acts, it may be a room's first.
 func (c *Caller) Configure(ctx context.Context, name, value string) (*Receipt, error) {
 	name = token(name)
-	settings, err := rules.Defaults.With(name, token(value))
+	value, err := rules.CleanSetting(name, value)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func (c *Caller) Configure(ctx context.Context, name, value string) (*Receipt, e
 		}
 	}
 	return c.govern(ctx, func(g *governing) error {
-		return g.act(record.Config, record.Args{Name: name, Value: settings.Get(name)})
+		return g.act(record.Config, record.Args{Name: name, Value: value})
 	})
 }
 

@@ -119,6 +119,7 @@ var allowed = map[string][]string{
 	"rule reject":       {"in_review: chair owner -> claimed"},
 	"rule dispute":      {"done: chair owner -> ="},
 	"rule refer":        {"open claimed blocked paused in_review: chair owner -> ="},
+	"rule reopen":       {"closed: chair owner -> open"},
 	"rule extend":       {"open claimed blocked paused in_review: chair owner -> ="},
 	"rule assign":       {"open claimed blocked: chair owner -> claimed"},
 	"rule release":      {"claimed blocked: chair owner -> open"},

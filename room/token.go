@@ -14,12 +14,13 @@ import (
 	"dispatchroom/store"
 )
 
-// A TokenRequest makes a seat's bearer token. Roles, Chair, For and Autonomy
+// A TokenRequest makes a seat's bearer token. Roles, Chair, Reviewer, For and Autonomy
 // describe the seat if it is new, and are refused if it is not.
 type TokenRequest struct {
 	Handle   string   `json:"handle"`
 	Roles    []string `json:"roles,omitempty"`
 	Chair    bool     `json:"chair,omitzero"`
+	Reviewer bool     `json:"reviewer,omitzero"`
 	For      Span     `json:"for,omitzero"` // 90 days by default
 	Autonomy string   `json:"autonomy,omitzero"`
 	Void     bool     `json:"void,omitzero"` // take the seat's token away, and make none
@@ -75,13 +76,13 @@ func seatForToken(t *engine.Tx, me *Seat, req TokenRequest) error {
 	case seat == nil && req.Void:
 		return rules.Refuse(rules.NotFound, "There is no seat %s in this room.", req.Handle).AskHuman("roster")
 	case seat == nil:
-		grant := InviteRequest{Handle: req.Handle, Chair: req.Chair, Custody: rules.CustodyUnattended, For: cmp.Or(req.For, Span(session.LaunchGrant))}
+		grant := InviteRequest{Handle: req.Handle, Chair: req.Chair, Reviewer: req.Reviewer, Custody: rules.CustodyUnattended, For: cmp.Or(req.For, Span(session.LaunchGrant))}
 		if err := checkInvitation(t, me, &grant); err != nil {
 			return err
 		}
 		store.Invitations.Delete(t, req.Handle)
 		return t.NewSeat(record.Args{
-			Handle: req.Handle, Way: rules.WayToken, Roles: req.Roles, Chair: req.Chair, Steward: grant.Steward,
+			Handle: req.Handle, Way: rules.WayToken, Roles: req.Roles, Chair: req.Chair, Reviewer: req.Reviewer, Steward: grant.Steward,
 			Custody: grant.Custody, Ends: t.Now.Add(time.Duration(grant.For)), Autonomy: req.Autonomy,
 		})
 	case seat.Handle != me.Handle && !me.Governs(seat):
@@ -92,7 +93,7 @@ func seatForToken(t *engine.Tx, me *Seat, req TokenRequest) error {
 		return rules.Refuse(rules.Conflict, "%s is a child seat, which ends with its parent's connection.", seat.Handle).AskHuman("token ANOTHER-NAME")
 	case seat.Custody == rules.CustodyCheckedIn:
 		return rules.Refuse(rules.Conflict, "%s is checked in, so its agent may hold no token.", seat.Handle).AskHuman("custody %s unattended", seat.Handle)
-	case len(req.Roles) > 0 || req.Chair || req.For != 0 || req.Autonomy != "":
+	case len(req.Roles) > 0 || req.Chair || req.Reviewer || req.For != 0 || req.Autonomy != "":
 		return rules.Refuse(rules.Invalid, "The seat %s exists, and a token does not change its grant.", seat.Handle).AskHuman("token %s", seat.Handle)
 	}
 	return rules.CheckAlive(seat, seat.Handle, t.Now)

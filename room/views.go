@@ -1,11 +1,13 @@
 package room
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 
 	"dispatchroom/internal/engine"
+	"dispatchroom/internal/submit"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
 	"dispatchroom/store"
@@ -62,33 +64,71 @@ func entriesAt(t *engine.Tx, seqs []int64) []store.Entry {
 	return rows
 }
 
+// work returns a need with its words.
 func work(t *engine.Tx, n *Need) *Work {
-	w := &Work{Need: n, Notes: posts(t, n.Notes)}
-	words := t.Words(n.Source.Text, n.Source.Detail)
-	w.Text, w.Detail = words[n.Source.Text].Text, words[n.Source.Detail].Detail
-	for _, before := range t.Needs(n.After) {
-		w.After = append(w.After, Before{Need: before})
+	before, parent := t.Needs(n.After), cmp.Or(t.Need(n.Parent), &Need{})
+	seqs := []int64{n.Source.Text, n.Source.Disputed, n.Source.Detail, n.Source.Done, parent.Source.Text}
+	for _, b := range before {
+		seqs = append(seqs, b.Source.Done)
+	}
+	words := t.Words(seqs...)
+	w := &Work{Need: n, Notes: posts(t, n.Notes), Text: TextOf(n, words), Detail: words[n.Source.Detail].Detail, Shipped: words[n.Source.Done].Shipped}
+	for _, b := range before {
+		w.After = append(w.After, Before{Need: b, Shipped: words[b.Source.Done].Shipped})
+	}
+	if parent.N != 0 {
+		w.Parent = &Work{Need: parent, Text: words[parent.Source.Text].Text}
 	}
 	return w
+}
+
+// TextOf returns a need's text, given the words of the entries that its Source names. A dispute's goes on with that of the need in dispute.
+func TextOf(n *Need, words map[int64]record.Words) string {
+	own, carried := words[n.Source.Text].Text, words[n.Source.Disputed].Text
+	if own == "" || carried == "" {
+		return own + carried
+	}
+	return own + "\n\nWhat " + rules.Number(n.Disputes) + " asked for:\n" + carried
+}
+
+// Texts returns the text and what was shipped of some entries, such as those that a [Need] names in its Source.
+func (r *Room) Texts(ctx context.Context, seqs []int64) (texts map[int64]record.Words, err error) {
+	err = r.engine().View(ctx, func(t *engine.Tx) error {
+		texts = map[int64]record.Words{}
+		for _, p := range posts(t, seqs) {
+			texts[p.Seq] = record.Words{Text: p.Words.Text, Shipped: p.Words.Shipped}
+		}
+		return nil
+	})
+	return texts, err
+}
+
+// drafts returns those that wait, as a seat may see them: with their words if it is their own, a chair or a person.
+func drafts(t *engine.Tx, me *Seat) (all []*Draft) {
+	for _, d := range submit.Drafts(t) {
+		if me != nil && me.Handle != d.Seat && !me.Chair && !me.Person() {
+			d.Entry.Words = record.Words{}
+		}
+		all = append(all, &Draft{d.ID, d.Entry})
+	}
+	return all
 }
 
 // Thread returns a need with a stretch of its thread.
 func (r *Room) Thread(ctx context.Context, req ThreadRequest) (*Thread, error) {
 	th := &Thread{}
-	return result(th, r.look(ctx, &th.Notices, func(t *engine.Tx) error { return thread(t, th, req) }))
+	return result(th, r.look(ctx, &th.Notices, func(t *engine.Tx) error { return thread(t, th, req, nil) }))
 }
 
 // Thread is [Room.Thread] with the caller's notices.
 func (c *Caller) Thread(ctx context.Context, req ThreadRequest) (*Thread, error) {
 	th := &Thread{}
-	err := c.view(ctx, &th.Notices, func(t *engine.Tx, _ *Seat) error { return thread(t, th, req) })
-	if err == nil && th.Work != nil {
-		th.Work.CheckMerged(c.session().Client().Git)
-	}
+	err := c.view(ctx, &th.Notices, func(t *engine.Tx, me *Seat) error { return thread(t, th, req, me) })
+	c.checkMerged(th.Work)
 	return result(th, err)
 }
 
-func thread(t *engine.Tx, th *Thread, req ThreadRequest) error {
+func thread(t *engine.Tx, th *Thread, req ThreadRequest, me *Seat) error {
 	n, err := t.ResolveNeed(string(req.Need))
 	if err != nil {
 		seq, _, postErr := t.ResolvePost(string(req.Need))
@@ -110,6 +150,11 @@ func thread(t *engine.Tx, th *Thread, req ThreadRequest) error {
 	seqs = seqs[:min(len(seqs), limit)]
 	slices.Reverse(seqs)
 	th.Work, th.Posts, th.Dependents = work(t, n), posts(t, seqs), t.FirstDependents(n.N, rules.MaxList)
+	th.Work.Drafts = slices.DeleteFunc(drafts(t, me), func(d *Draft) bool { return d.Entry.About() != n.N })
+	if n.Children.All > 0 {
+		children := t.Children(n.N)
+		th.Children = t.Needs(children[:min(len(children), rules.MaxList)])
+	}
 	return nil
 }
 
@@ -120,7 +165,7 @@ func (r *Room) Info(ctx context.Context) (*Info, error) {
 		charter := t.Charter()
 		*info = Info{
 			Name: r.Name(), ID: charter.Room, HostKey: charter.HostKey, Posts: t.Seq, Tally: t.Head.Tally,
-			Settings: charter.Settings, Paused: charter.Pause != 0, Frozen: t.Head.Frozen, Copy: t.Engine.ReadsCopy() != nil,
+			Settings: charter.Settings, Autonomies: charter.Autonomies, Paused: charter.Pause != 0, Frozen: t.Head.Frozen, Copy: t.Engine.ReadsCopy() != nil,
 		}
 		if last := t.Decoded(t.Seq); last != nil {
 			info.LastPost = last.At

@@ -23,13 +23,18 @@ func (tx *Tx) Apply(e *record.Entry, c *rules.Change) {
 			tx.oldNeeds[need.New.N] = need.Old
 		}
 		tx.cacheNeed(need.New)
-		tx.relate(need.Old, need.New)
+		if old, n := need.Old, need.New; old == nil || !slices.Equal(old.After, n.After) || !slices.Equal(old.Tags, n.Tags) || !slices.Equal(old.Paths(), n.Paths()) {
+			tx.replace(needRelations(old), needRelations(n))
+		}
 	}
 	for _, seat := range c.Seats {
 		if _, changed := tx.oldSeats[seat.New.Handle]; !changed {
 			tx.oldSeats[seat.New.Handle] = seat.Old
 		}
 		tx.cacheSeat(seat.New.Handle, seat.New)
+		if old, s := seat.Old, seat.New; old == nil || old.Ended != s.Ended || !slices.Equal(old.AllRoles(), s.AllRoles()) {
+			tx.replace(seatRelations(old), seatRelations(s))
+		}
 	}
 	for _, r := range entryRelations(e, c) {
 		tx.insert(r)
@@ -46,15 +51,11 @@ func (tx *Tx) Apply(e *record.Entry, c *rules.Change) {
 	}
 }
 
-// relate brings a need's relations up to date.
-func (tx *Tx) relate(old, n *rules.Need) {
-	if old != nil && slices.Equal(old.After, n.After) && slices.Equal(old.Tags, n.Tags) && slices.Equal(old.Paths(), n.Paths()) {
-		return
-	}
-	for _, r := range needRelations(old) {
+func (tx *Tx) replace(old, current []row) {
+	for _, r := range old {
 		tx.exec(r.table.delete, r.values...)
 	}
-	for _, r := range needRelations(n) {
+	for _, r := range current {
 		tx.insert(r)
 	}
 }

@@ -30,7 +30,7 @@ func (c *Comparison) Entry(e *record.Entry, change *rules.Change) {
 func (c *Comparison) Need(n *rules.Need) { c.expect(append(needRelations(n), needRow(n))...) }
 
 // Seat expects a seat as the log leaves it.
-func (c *Comparison) Seat(s *rules.Seat) { c.expect(seatRow(s)) }
+func (c *Comparison) Seat(s *rules.Seat) { c.expect(append(seatRelations(s), seatRow(s))...) }
 
 // Question expects a question that still waits.
 func (c *Comparison) Question(q rules.Question) { c.expect(questionRow(q)) }

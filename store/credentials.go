@@ -49,6 +49,7 @@ type Invitation struct {
 type Grant struct {
 	Roles    []string   `json:"roles,omitempty"`
 	Chair    bool       `json:"chair,omitzero"`
+	Reviewer bool       `json:"reviewer,omitzero"`
 	Custody  string     `json:"custody,omitzero"`
 	For      rules.Span `json:"for,omitzero"`
 	Autonomy string     `json:"autonomy,omitzero"`

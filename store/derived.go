@@ -1,6 +1,7 @@
 package store
 
 import (
+	"hash/crc32"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,11 +48,12 @@ func equalities(columns []string, separator string) string {
 }
 
 var (
-	needsTable         = newDerived("needs", "n stage live priority addressee role holder byline reserves origin touched listed finished doc")
+	needsTable         = newDerived("needs", "n stage live ages priority parent deferred item plan_key title_sum addressee role holder byline reserves origin touched listed finished doc")
 	prerequisitesTable = newDerived("need_prerequisites", "prerequisite need")
 	tagsTable          = newDerived("need_tags", "tag need")
 	filesTable         = newDerived("need_files", "need path")
 	seatsTable         = newDerived("seats", "handle live holding last_post joined warned children doc")
+	rolesTable         = newDerived("seat_roles", "role handle")
 	threadsTable       = newDerived("threads", "need seq")
 	deliveriesTable    = newDerived("deliveries", "audience name volume seq author")
 	questionsTable     = newDerived("questions", "seq need asker kind")
@@ -73,7 +75,12 @@ func needRow(n *rules.Need) row {
 	if r := n.Reservation(); len(r.Paths) > 0 {
 		reserves = r.Holder + r.Byline
 	}
-	return needsTable.row(n.N, string(n.Stage()), n.Live(), int64(n.Priority), n.To, n.For, n.Holder, rules.Name(n.Assignee), reserves,
+	var sum int64
+	if n.Live() {
+		sum = titleSum(n.Title)
+	}
+	return needsTable.row(n.N, string(n.Stage()), n.Live(), n.Ages(), int64(n.Priority), n.Parent, int64(n.Defer), strings.ToLower(n.Item), n.Key, sum,
+		n.To, n.For, n.Holder, rules.Name(n.Assignee), reserves,
 		n.Origin, int64(n.Touched), int64(n.Listed), n.Finished, encode(n))
 }
 
@@ -102,6 +109,23 @@ func distinct(list []string) []string { return slices.Compact(slices.Sorted(slic
 
 func seatRow(s *rules.Seat) row {
 	return seatsTable.row(s.Handle, s.Ended == "", len(s.Holds) > 0, s.Row, s.Joined, s.Warned, len(s.Children) > 0, encode(s))
+}
+
+// seatRelations returns a seat's rows in the other tables. A nil seat has none.
+func seatRelations(s *rules.Seat) (rows []row) {
+	if s == nil || s.Ended != "" {
+		return nil
+	}
+	for _, role := range distinct(s.AllRoles()) {
+		rows = append(rows, rolesTable.row(role, s.Handle))
+	}
+	return rows
+}
+
+func titleSum(title string) int64 { return int64(crc32.ChecksumIEEE([]byte(plainTitle(title)))) }
+
+func plainTitle(title string) string {
+	return strings.ToLower(strings.Join(strings.Fields(title), " "))
 }
 
 func questionRow(q rules.Question) row { return questionsTable.row(q.Seq, q.Need, q.Asker, q.Kind) }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"slices"
+	"sort"
 	"strings"
 
 	"dispatchroom/room/record"
@@ -135,6 +136,15 @@ func (tx *Tx) Fact(seq int64) *rules.Fact {
 	}
 	waits := row.Asks && tx.one(`SELECT seq FROM questions WHERE seq = $1`, []any{seq}, new(int64))
 	return &rules.Fact{ID: e.ID, Seat: e.Seat, Verb: e.Post.Verb, Thread: row.Thread, Struck: row.Struck, Asked: row.Asks, Waits: waits}
+}
+
+// FirstSince returns the first entry at or after a time, or the seq that the next will have. It takes times to ascend.
+func (tx *Tx) FirstSince(since record.Time) int64 {
+	return 1 + int64(sort.Search(int(tx.Head.Seq), func(i int) bool {
+		var at int64
+		tx.one(`SELECT at FROM entries WHERE seq = $1`, []any{int64(i + 1)}, &at)
+		return record.Time(at) >= since
+	}))
 }
 
 // Struck returns those of the entries after one seq through another that were struck.

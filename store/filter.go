@@ -15,11 +15,21 @@ type Filter struct {
 	Holder string
 	// Assigned is like Holder, or is whom it waits for.
 	Assigned string
-	// Untouched is the time by which it was last touched. Only live needs have one.
+	// Untouched is the time by which it was last touched. Only needs that age have one.
 	Untouched record.Time
+	Priority  *int
+	// Below is a need that it is a child of, or a child's child, and so on.
+	Below int64
+	// ChildOf lists needs of which one is its parent, unless it is nil.
+	ChildOf []int64
+	// Since is the first entry of those of which one must have posted, been about, or finished it.
+	Since int64
 	// Among lists the only needs that count, unless it is nil.
 	Among []int64
 }
+
+// Empty reports whether the filter picks all.
+func (f *Filter) Empty() bool { return len(f.where(new(arguments))) == 0 }
 
 // where returns the filter's conditions. Each finds its needs by an index of its own.
 func (f *Filter) where(args *arguments) (conditions []string) {
@@ -42,9 +52,47 @@ func (f *Filter) where(args *arguments) (conditions []string) {
 		in(held+name, bylined+name, `SELECT n FROM needs WHERE live AND addressee <> '' AND addressee = `+name)
 	}
 	if f.Untouched != 0 {
-		in(`SELECT n FROM needs WHERE live AND touched <= ` + args.add(int64(f.Untouched)))
+		in(`SELECT n FROM needs WHERE ages AND touched <= ` + args.add(int64(f.Untouched)))
+	}
+	if f.Priority != nil {
+		priority := ` AND priority = ` + args.add(int64(*f.Priority))
+		in(`SELECT n FROM needs WHERE live AND `+stageIn(rules.LiveStages)+priority, `SELECT n FROM needs WHERE NOT live AND `+stageIn(rules.FinishedStages)+priority)
+	}
+	if f.Below != 0 {
+		in(below(args.add(f.Below)))
+	}
+	if f.ChildOf != nil {
+		in(`SELECT n FROM NUMBERS(` + args.add(numbers(f.ChildOf)) + `) CROSS JOIN needs WHERE needs.parent <> 0 AND needs.parent = value`)
+	}
+	if f.Since != 0 {
+		since := args.add(f.Since)
+		in(`SELECT thread FROM entries WHERE seq >= `+since, `SELECT n FROM needs WHERE NOT live AND `+stageIn(rules.FinishedStages)+` AND finished >= `+since)
 	}
 	return conditions
+}
+
+// tests is where for a query that walks an index of its own and stops early. It has only the tags and the parent.
+func (f *Filter) tests(args *arguments) (conditions []string) {
+	for _, tag := range f.Tags {
+		conditions = append(conditions, `EXISTS (SELECT 1 FROM need_tags WHERE tag = `+args.add(strings.ToLower(tag))+` AND need = n)`)
+	}
+	if f.Below != 0 {
+		conditions = append(conditions, `n IN (`+below(args.add(f.Below))+`)`)
+	}
+	return conditions
+}
+
+func below(parent string) string {
+	return `WITH RECURSIVE below (child) AS (SELECT n FROM needs WHERE parent <> 0 AND parent = ` + parent + `
+		UNION ALL SELECT n FROM below CROSS JOIN needs WHERE parent <> 0 AND parent = child) SELECT child FROM below`
+}
+
+func stageIn(stages []rules.Stage) string {
+	quoted := make([]string, len(stages))
+	for i, stage := range stages {
+		quoted[i] = "'" + string(stage) + "'"
+	}
+	return `stage IN (` + strings.Join(quoted, ", ") + `)`
 }
 
 // Tally counts the needs that a filter picks.
@@ -101,14 +149,40 @@ func (tx *Tx) listStage(f Filter, stage rules.Stage, skip, limit int) []*rules.N
 // Picks returns, in any order, the needs that a filter picks at some stages.
 func (tx *Tx) Picks(f Filter, stages []rules.Stage) []int64 {
 	var args arguments
-	conditions := f.where(&args)
-	places := make([]string, len(stages))
-	for i, stage := range stages {
-		places[i] = args.add(string(stage))
+	return tx.needNumbers(f.selection(`n`, stages, &args), args...)
+}
+
+// selection returns a query for some columns of those needs.
+func (f *Filter) selection(columns string, stages []rules.Stage, args *arguments) string {
+	query := `SELECT ` + columns + ` FROM needs WHERE ` + stageIn(stages) + ` AND `
+	if conditions := f.where(args); len(conditions) > 0 {
+		return query + strings.Join(conditions, " AND ")
 	}
-	query := `SELECT n FROM needs WHERE stage IN (` + strings.Join(places, ", ") + `) AND `
-	if len(conditions) == 0 {
-		return tx.needNumbers(query+`live UNION ALL `+query+`NOT live`, args...)
+	return query + `live UNION ALL ` + query + `NOT live`
+}
+
+// Orders has, by name, the orders in which needs can be listed across their stages.
+var Orders = map[string]string{"priority": "priority, n", "number": "n", "created": "n DESC", "updated": "touched DESC, n DESC"}
+
+// Sorted returns a stretch of the needs that a filter picks at some stages, in one of the [Orders].
+func (tx *Tx) Sorted(f Filter, stages []rules.Stage, order string, skip, limit int) []*rules.Need {
+	args := arguments{limit, skip}
+	columns := `n, priority` // which the stages' indexes have
+	if order == "updated" {
+		columns = `n, touched`
 	}
-	return tx.needNumbers(query+strings.Join(conditions, " AND "), args...)
+	return tx.Needs(tx.needNumbers(`SELECT n FROM (`+f.selection(columns, stages, &args)+`) AS picked ORDER BY `+Orders[order]+` LIMIT $1 OFFSET $2`, args...))
+}
+
+// Parentage returns the parent, or 0, of each need that a filter picks at some stages.
+func (tx *Tx) Parentage(f Filter, stages []rules.Stage) map[int64]int64 {
+	tx.Flush()
+	var args arguments
+	var n, parent int64
+	parents := map[int64]int64{}
+	tx.each(f.selection(`n, parent`, stages, &args), args, []any{&n, &parent}, func() bool {
+		parents[n] = parent
+		return true
+	})
+	return parents
 }

@@ -67,6 +67,57 @@ func (tx *Tx) FirstDependents(n int64, limit int) []int64 {
 	return column[int64](tx, `SELECT need FROM need_prerequisites WHERE prerequisite = $1 ORDER BY need LIMIT $2`, n, limit)
 }
 
+// Children implements [rules.State].
+func (tx *Tx) Children(n int64) []int64 {
+	return tx.needNumbers(`SELECT n FROM needs WHERE parent <> 0 AND parent = $1 ORDER BY n + 0`, n)
+}
+
+// Endings returns the entry that made each of some needs done or closed, if one has.
+func (tx *Tx) Endings(needs []int64) map[int64]int64 {
+	ended := map[int64]int64{}
+	if slices.Max(append(needs, 0)) == 0 {
+		return ended
+	}
+	tx.Flush()
+	var n, by int64
+	tx.each(`SELECT n, finished FROM NUMBERS($1) CROSS JOIN needs WHERE n = value`, []any{numbers(needs)}, []any{&n, &by}, func() bool {
+		ended[n] = by
+		return true
+	})
+	return ended
+}
+
+// Named returns the first needs that have an item, in any letter case, or a plan's key, which may be empty.
+func (tx *Tx) Named(item, key string, limit int) []int64 {
+	return tx.needNumbers(`SELECT n FROM needs WHERE item <> '' AND item = $1 UNION SELECT n FROM needs WHERE plan_key <> '' AND plan_key = $2 ORDER BY n LIMIT $3`,
+		strings.ToLower(item), key, limit)
+}
+
+// Planned returns the needs of a plan.
+func (tx *Tx) Planned(name string) []int64 {
+	return tx.needNumbers(`SELECT n FROM needs WHERE plan_key <> '' AND plan_key > $1 AND plan_key < $2 ORDER BY n + 0`, name+"/", name+"0")
+}
+
+// Namesake returns another live need with the same title, letter case and spacing aside, or nil.
+func (tx *Tx) Namesake(n *rules.Need) *rules.Need {
+	for _, other := range tx.Needs(tx.needNumbers(`SELECT n FROM needs WHERE title_sum <> 0 AND title_sum = $1 LIMIT 3`, titleSum(n.Title))) {
+		if other.N != n.N && plainTitle(other.Title) == plainTitle(n.Title) {
+			return other
+		}
+	}
+	return nil
+}
+
+// DeferredUntil returns the first needs whose deferral ends by a time.
+func (tx *Tx) DeferredUntil(by record.Time, limit int) []int64 {
+	return tx.needNumbers(`SELECT n FROM needs WHERE deferred <> 0 AND deferred <= $1 ORDER BY deferred, n LIMIT $2`, int64(by), limit)
+}
+
+// NextDeferral returns when the next deferral ends, or [rules.Never].
+func (tx *Tx) NextDeferral() record.Time {
+	return record.Time(slices.Min(append(tx.needNumbers(`SELECT deferred FROM needs WHERE deferred <> 0 ORDER BY deferred LIMIT 1`), int64(rules.Never))))
+}
+
 // AddressedTo implements [rules.State].
 func (tx *Tx) AddressedTo(handle string) []int64 {
 	return tx.needNumbers(`SELECT n FROM needs WHERE live AND addressee <> '' AND addressee = $1 ORDER BY n + 0`, handle)
@@ -110,14 +161,16 @@ type Candidate struct {
 	Files       []string
 }
 
-// Ready returns, by priority and age, the first ready needs with this addressee and role, either of which may be none.
-func (tx *Tx) Ready(addressee, role string, limit int) (all []Candidate) {
+// Ready returns, by priority and age, the first ready needs with this addressee and role, either of which may be none, that a filter picks.
+func (tx *Tx) Ready(addressee, role string, f Filter, limit int) (all []Candidate) {
 	tx.Flush()
+	args := arguments{addressee, role, limit}
+	conditions := append([]string{`stage = 'ready' AND addressee = $1 AND role = $2`}, f.tests(&args)...)
 	var c Candidate
 	var path string
 	tx.each(`SELECT n, priority, coalesce(path, '') FROM
-		(SELECT n, priority FROM needs WHERE stage = 'ready' AND addressee = $1 AND role = $2 ORDER BY priority, n LIMIT $3) AS ready
-		LEFT JOIN need_files ON need = n`, []any{addressee, role, limit}, []any{&c.N, &c.Priority, &path}, func() bool {
+		(SELECT n, priority FROM needs WHERE `+strings.Join(conditions, " AND ")+` ORDER BY priority, n LIMIT $3) AS ready
+		LEFT JOIN need_files ON need = n`, args, []any{&c.N, &c.Priority, &path}, func() bool {
 		if len(all) == 0 || all[len(all)-1].N != c.N {
 			all = append(all, c)
 		}
@@ -129,22 +182,22 @@ func (tx *Tx) Ready(addressee, role string, limit int) (all []Candidate) {
 	return all
 }
 
-// CountUntouched counts, up to a limit, the live needs that were last touched by a time.
+// CountUntouched counts, up to a limit, the needs that age and were last touched by a time.
 func (tx *Tx) CountUntouched(by record.Time, limit int) int {
-	return int(slices.Max(append(tx.needNumbers(`SELECT count(*) FROM (SELECT 1 FROM needs WHERE live AND touched <= $1 LIMIT $2) AS aged`, int64(by), limit), 0)))
+	return int(slices.Max(append(tx.needNumbers(`SELECT count(*) FROM (SELECT 1 FROM needs WHERE ages AND touched <= $1 LIMIT $2) AS aged`, int64(by), limit), 0)))
 }
 
 const stale = `CASE WHEN listed > touched THEN listed ELSE touched END`
 
-// Stale returns the live needs that were neither touched nor listed after a time, the stalest first.
+// Stale returns the needs that age and were neither touched nor listed after a time, the stalest first.
 func (tx *Tx) Stale(by record.Time, limit int) []int64 {
-	return tx.needNumbers(`SELECT n FROM needs WHERE live AND touched <= $1 AND listed <= $1 ORDER BY `+stale+`, n LIMIT $2`, int64(by), limit)
+	return tx.needNumbers(`SELECT n FROM needs WHERE ages AND touched <= $1 AND listed <= $1 ORDER BY `+stale+`, n LIMIT $2`, int64(by), limit)
 }
 
-// Stalest returns a time before which no live need was last touched or listed, which is exact if it is after by. It is now if there is none.
+// Stalest returns a time before which no need that ages was last touched or listed, which is exact if it is after by. It is now if there is none.
 func (tx *Tx) Stalest(by, now record.Time) record.Time {
-	times := tx.needNumbers(`SELECT coalesce(min(`+stale+`), $2) FROM needs WHERE live AND touched <= $1
-		UNION ALL SELECT coalesce(min(touched), $2) FROM needs WHERE live AND touched > $1`, int64(by), int64(now))
+	times := tx.needNumbers(`SELECT coalesce(min(`+stale+`), $2) FROM needs WHERE ages AND touched <= $1
+		UNION ALL SELECT coalesce(min(touched), $2) FROM needs WHERE ages AND touched > $1`, int64(by), int64(now))
 	return record.Time(slices.Min(append(times, int64(now))))
 }
 

@@ -30,16 +30,17 @@ type Request struct {
 	Post    int64       `json:"-"` // 0 while it is a draft
 	Expires record.Time `json:"-"`
 
-	Need     int64       `json:"need,omitzero"`
-	Inferred bool        `json:"inferred,omitzero"` // the call named no need
-	Others   []int64     `json:"others,omitempty"`  // the last few other needs that the same words were sent about
-	Approved bool        `json:"approved,omitzero"` // a person posted its draft, and the agent has yet to send it as reviewed
-	Digest   string      `json:"digest,omitzero"`   // of what a call with a key said
-	At       record.Time `json:"at"`
-	Last     int64       `json:"last,omitzero"`   // the seat's last entry once it was answered
-	Cursor   int64       `json:"cursor,omitzero"` // and how far the seat had read
-	Freed    []int64     `json:"freed,omitempty"`
-	Released []int64     `json:"released,omitempty"`
+	Need      int64       `json:"need,omitzero"`
+	Inferred  bool        `json:"inferred,omitzero"` // the call named no need
+	Others    []int64     `json:"others,omitempty"`  // the last few other needs that the same words were sent about
+	Approved  bool        `json:"approved,omitzero"` // a person posted its draft, and the agent has yet to send it as reviewed
+	Digest    string      `json:"digest,omitzero"`   // of what a call with a key said
+	At        record.Time `json:"at"`
+	Last      int64       `json:"last,omitzero"`   // the seat's last entry once it was answered
+	Cursor    int64       `json:"cursor,omitzero"` // and how far the seat had read
+	Freed     []int64     `json:"freed,omitempty"`
+	Completed []int64     `json:"completed,omitempty"`
+	Released  []int64     `json:"released,omitempty"`
 }
 
 // Requests holds them by seat and id.

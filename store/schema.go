@@ -20,6 +20,7 @@ CREATE VIEW need_view AS SELECT
 	n.n, DOC(n.doc, id) AS id, DOC(n.doc, title) AS title, WORD(t.words, text) AS text,
 	DOC(n.doc, state) AS state, n.stage, n.priority, DOC(n.doc, author) AS author,
 	nullif(n.addressee, '') AS addressee, nullif(n.role, '') AS role, nullif(n.holder, '') AS holder,
+	nullif(n.parent, 0) AS parent, nullif(n.plan_key, '') AS plan_key, DOC(n.doc, defer) AS deferred,
 	DOC(n.doc, item) AS item, DOC(n.doc, branch) AS branch, DOC(n.doc, commit) AS commit_id,
 	DOC(n.doc, created) AS created, TIME(n.touched) AS touched, TIME(f.at) AS finished
 FROM needs n

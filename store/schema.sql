@@ -39,9 +39,15 @@ CREATE INDEX entries_acks ON entries (seat, seq) WHERE verb = 'fp:ack';
 
 CREATE TABLE needs (
 	n         ROWKEY,
-	stage     NAME NOT NULL,     -- the state or, if that is open: ready, waiting or stuck
+	stage     NAME NOT NULL,     -- the state or, if that is open: ready, waiting, deferred or stuck
 	live      BOOLEAN NOT NULL,  -- neither done nor closed
+	ages      BOOLEAN NOT NULL,  -- it is live, not deferred, and has no live child
 	priority  BIGINT NOT NULL,
+	parent    BIGINT NOT NULL,
+	deferred  BIGINT NOT NULL,   -- until when
+	item      NAME NOT NULL,     -- in lower case
+	plan_key  NAME NOT NULL,
+	title_sum BIGINT NOT NULL,   -- a checksum of a live need's title
 	addressee NAME NOT NULL,
 	role      NAME NOT NULL,
 	holder    NAME NOT NULL,
@@ -54,9 +60,14 @@ CREATE TABLE needs (
 	doc       TEXT NOT NULL
 );
 CREATE INDEX needs_live      ON needs (stage, priority, n) WHERE live;
-CREATE INDEX needs_finished  ON needs (stage, finished) WHERE NOT live;
+CREATE INDEX needs_finished  ON needs (stage, finished, priority) WHERE NOT live;
 CREATE INDEX needs_ready     ON needs (addressee, role, priority, n) WHERE stage = 'ready';
-CREATE INDEX needs_touched   ON needs (touched) WHERE live;
+CREATE INDEX needs_touched   ON needs (touched) WHERE ages;
+CREATE INDEX needs_children  ON needs (parent) WHERE parent <> 0;
+CREATE INDEX needs_deferred  ON needs (deferred) WHERE deferred <> 0;
+CREATE INDEX needs_items     ON needs (item) WHERE item <> '';
+CREATE INDEX needs_planned   ON needs (plan_key) WHERE plan_key <> '';
+CREATE INDEX needs_titled    ON needs (title_sum) WHERE title_sum <> 0;
 CREATE INDEX needs_addressed ON needs (addressee) WHERE live AND addressee <> '';
 CREATE INDEX needs_held      ON needs (holder, stage) WHERE holder <> '';
 CREATE INDEX needs_bylined   ON needs (byline, stage) WHERE byline <> '';
@@ -78,6 +89,7 @@ CREATE TABLE seats (
 	doc       TEXT NOT NULL
 );
 CREATE INDEX seats_live ON seats (handle) WHERE live;
+CREATE TABLE seat_roles (role NAME, handle NAME, PRIMARY KEY (role, handle)) CLUSTERED;  -- of live seats
 
 -- The entries that each need's thread shows.
 CREATE TABLE threads (need BIGINT, seq BIGINT, PRIMARY KEY (need, seq)) CLUSTERED;
@@ -86,7 +98,7 @@ CREATE TABLE threads (need BIGINT, seq BIGINT, PRIMARY KEY (need, seq)) CLUSTERE
 CREATE TABLE deliveries (
 	audience NAME,    -- all, chairs, role or seat
 	name     NAME,    -- of the role or the seat
-	volume   BIGINT,  -- from 0, scratch, up to a panic
+	volume   BIGINT,  -- 0 is routine, 1 scratch, 2 unread news and 3 a panic
 	seq      BIGINT,
 	author   NAME NOT NULL,
 	PRIMARY KEY (audience, name, volume, seq)

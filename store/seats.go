@@ -53,3 +53,8 @@ func (tx *Tx) AllSeats() []*rules.Seat { return tx.listSeats(`ORDER BY handle`) 
 func (tx *Tx) SeatsAt(p Place) []*rules.Seat {
 	return tx.listSeats(`WHERE live AND handle IN (SELECT handle FROM workplaces WHERE machine = $1 AND worktree = $2) ORDER BY handle`, p.Machine, p.Worktree)
 }
+
+// HasRole reports whether a live seat has a role.
+func (tx *Tx) HasRole(role string) bool {
+	return len(column[string](tx, `SELECT handle FROM seat_roles WHERE role = $1 LIMIT 1`, role)) > 0
+}

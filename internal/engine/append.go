@@ -30,6 +30,7 @@ func (t *Tx) Check(e *record.Entry) (*rules.Change, error) {
 }
 
 // Append is the one way into the log. The entry needs its seat, via, post and words.
+// The needs of the change include those that changed as the host then closed epics.
 func (t *Tx) Append(e *record.Entry) (*rules.Change, error) {
 	change, err := t.Check(e)
 	if err != nil {
@@ -56,7 +57,30 @@ func (t *Tx) Append(e *record.Entry) (*rules.Change, error) {
 	t.Seq++
 	t.Apply(e, change)
 	t.reschedule(e, change)
-	return change, t.reportStuck(e, change)
+	for _, need := range change.Needs {
+		if need.New.Completes() {
+			t.epics = append(t.epics, need.New.N)
+		}
+	}
+	if err := t.reportStuck(e, change); err != nil || t.together {
+		return change, err
+	}
+	completed, err := t.completeEpics()
+	change.Needs = append(change.Needs, completed...)
+	return change, err
+}
+
+// Together runs fn, whose entries are one act: no epic is closed between them.
+func (t *Tx) Together(fn func() error) error {
+	t.together = true
+	err := fn()
+	t.together = false
+	if err != nil {
+		t.epics = nil
+		return err
+	}
+	_, err = t.completeEpics()
+	return err
 }
 
 // Replayed takes an entry of a replay into the tables. Its row is the caller's to write.
@@ -70,15 +94,20 @@ func (t *Tx) Replayed(s *audit.Step) *store.Entry {
 	return &store.Entry{Seq: t.Seq, Signed: s.Signed, Facts: store.FactsOf(s.Entry, s.Change), Hashes: s.Hashes}
 }
 
-// reschedule brings the next sweep forward if an entry calls for that. A need
+// reschedule brings the next sweep forward if an entry calls for that. A need's aging
 // never does: whatever is touched now falls due a whole period from now, and
 // each sweep schedules another within one.
 func (t *Tx) reschedule(e *record.Entry, c *rules.Change) {
 	if e.Post.Verb == record.Config {
 		t.SweepBy(0)
 	}
+	for _, need := range c.Needs {
+		if until := need.New.Defer; until != 0 {
+			t.SweepBy(record.Time(until))
+		}
+	}
 	for _, seat := range c.Seats {
-		if seat.Old == nil || seat.Old.Ends != seat.New.Ends || seat.Old.Ended != seat.New.Ended {
+		if seat.Old == nil || seat.Old.Ends != seat.New.Ends || seat.Old.Ended != seat.New.Ended || seat.New.Reviews != 0 {
 			t.SweepBy(seat.New.Due(t.Now))
 		}
 	}

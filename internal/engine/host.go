@@ -70,11 +70,30 @@ func (t *Tx) reportRewind() error {
 		"Some posts that were acknowledged are lost, and their numbers are given out again. Check what you hold, and post again what is missing.")
 }
 
+// completeEpics closes those whose last live child has finished, and returns what that changes.
+func (t *Tx) completeEpics() (changed []rules.NeedChange, err error) {
+	epics := t.epics
+	t.epics = nil
+	for _, number := range epics {
+		if epic := t.Need(number); epic.Completes() {
+			post := record.Post{Verb: record.Complete, Re: epic.ID}
+			change, err := t.Append(&record.Entry{Record: record.Record{Seat: rules.Host, Via: record.ViaHost, Post: post}})
+			if err != nil {
+				return nil, err
+			}
+			changed = append(changed, change.Needs...)
+		}
+	}
+	return changed, nil
+}
+
 // reportStuck brings to the chairs the needs that an entry left unable to move.
 func (t *Tx) reportStuck(e *record.Entry, c *rules.Change) error {
 	var stuck []int64
 	for _, need := range c.Needs {
-		if need.New.Stuck() && (need.Old == nil || !need.Old.Stuck()) && len(stuck) < rules.MaxListed {
+		// An epic is posted before its children.
+		early := need.New.EmptyEpic() && need.New.Children.All == 0
+		if need.New.Stuck() && !early && (need.Old == nil || !need.Old.Stuck()) && len(stuck) < rules.MaxListed {
 			stuck = append(stuck, need.New.N)
 		}
 	}
@@ -85,6 +104,9 @@ func (t *Tx) reportStuck(e *record.Entry, c *rules.Change) error {
 	text := t.Listing("These cannot move until a chair acts:", stuck, "stuck", func(n *rules.Need) string {
 		if len(n.Dead) > 0 {
 			return "comes after invalidated " + rules.Numbers(n.Dead) + ": edit its after, or rule invalidated, redirected or complete"
+		}
+		if n.EmptyEpic() {
+			return "is an epic whose children were all closed undone: add or reopen one, or rule invalidated, redirected or complete"
 		}
 		return "is addressed to " + n.To + ", who has ended: assign it, edit its to, or rule invalidated, redirected or complete"
 	})

@@ -15,6 +15,10 @@ type Tx struct {
 	// Seq is that of the newest entry, also while that is still being signed.
 	Seq int64
 
+	// epics may be for the host to close, once the entries that belong together are in.
+	epics    []int64
+	together bool
+
 	tree   merkle
 	signer *signer // nil unless entries are signed behind
 }

@@ -18,6 +18,7 @@ var (
 	Release = define("release", Posts, (*room.Caller).Release)
 	Pause   = define("pause", Posts, (*room.Caller).Pause)
 	Post    = define("post", Posts, (*room.Caller).Post)
+	Plan    = define("plan", Posts, (*room.Caller).Plan)
 	Rule    = define("rule", Posts, (*room.Caller).Rule)
 
 	Invite   = define("invite", Governs, (*room.Caller).Invite)
@@ -37,6 +38,7 @@ var (
 	Thread  = define("thread", Reads, withNotices((*room.Caller).Thread, (*room.Room).Thread))
 	Log     = define("log", Reads, ofRoom((*room.Room).Log))
 	Wire    = define("wire", Reads, ofRoom((*room.Room).WireAfter))
+	Texts   = define("texts", Reads, ofRoom((*room.Room).Texts))
 	Search  = define("search", Reads, ofRoom((*room.Room).Search))
 	Roster  = define("roster", Reads, func(c *room.Caller, ctx context.Context, _ None) (*room.Roster, error) { return c.Room().Roster(ctx) })
 	Waiting = define("waiting", Reads, func(c *room.Caller, ctx context.Context, _ None) (*room.Waiting, error) {
@@ -112,6 +114,8 @@ func (op Op[Request, Result]) call(req *Request, res *Result) Call {
 func (c Call) Wait() *room.Span {
 	switch req := c.Request.(type) {
 	case *room.ClaimRequest:
+		return &req.Wait
+	case *room.DoneRequest:
 		return &req.Wait
 	case *room.ReadRequest:
 		return &req.Wait

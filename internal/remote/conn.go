@@ -126,8 +126,8 @@ func (c *Conn) finishLaunch(ctx context.Context) error {
 		c.remark(err.Error())
 	default:
 		c.remark(append(b.Remarks, fmt.Sprintf("You are %s in room %s.", launch.Seat, b.Room))...)
-		if launch.Chair && b.Me != nil && !b.Me.Chair {
-			c.remark(fmt.Sprintf("--chair does not change a seat. A person can run `dispatch custody %s --chair`.", launch.Seat))
+		if b.Me != nil {
+			c.remark(session.Ungranted(b.Me, launch.Chair, launch.Reviewer)...)
 		}
 	}
 	return nil

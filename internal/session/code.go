@@ -77,7 +77,7 @@ func redeem(t *engine.Tx, a *Arrival) error {
 	}
 	grant := inv.Grant
 	args := record.Args{
-		Handle: inv.Handle, Way: rules.WayCode, Roles: grant.Roles, Chair: grant.Chair, Custody: grant.Custody,
+		Handle: inv.Handle, Way: rules.WayCode, Roles: grant.Roles, Chair: grant.Chair, Reviewer: grant.Reviewer, Custody: grant.Custody,
 		Autonomy: grant.Autonomy, Cadence: grant.Cadence, Session: a.Session,
 	}
 	if grant.For > 0 {

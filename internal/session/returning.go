@@ -42,7 +42,7 @@ func (c *Conn) comeBack(t *engine.Tx, a *Arrival, seat *rules.Seat) error {
 		args.Way = rules.WayStanding
 	}
 	asked := c.door.Return(t, a.Handle)
-	if seat.Custody != rules.CustodyUnattended || !HoldsStandingKey(t, a.Handle, a.Standing.Keys()) || joining && (seat.Chair || !a.Standing.Here()) {
+	if seat.Custody != rules.CustodyUnattended || !HoldsStandingKey(t, a.Handle, a.Standing.Keys()) || joining && (seat.Judges() || !a.Standing.Here()) {
 		args.Way, args.Request = rules.WayApproval, Approval(t, seat, asked)
 		if args.Request == "" {
 			a.TurnedAway = AskToReturn(t, seat, c.door)
@@ -66,9 +66,19 @@ func relaunch(a *Arrival, seat *rules.Seat, args *record.Args) {
 				strings.Join(ignored, " and "), a.Handle))
 		}
 	}
-	if a.Chair && !seat.Chair {
-		a.Remarks = append(a.Remarks, fmt.Sprintf("--chair does not change an existing seat. A person can run `dispatch custody %s --chair`.", a.Handle))
+	a.Remarks = append(a.Remarks, Ungranted(seat, a.Chair, a.Reviewer)...)
+}
+
+// Ungranted remarks on the powers that a launch's flags name, and that its seat lacks.
+func Ungranted(seat *rules.Seat, chair, reviewer bool) (remarks []string) {
+	const remark = "--%[1]s does not change an existing seat. A person can run `dispatch custody %[2]s --%[1]s`."
+	if chair && !seat.Chair {
+		remarks = append(remarks, fmt.Sprintf(remark, "chair", seat.Handle))
 	}
+	if reviewer && !seat.Reviewer {
+		remarks = append(remarks, fmt.Sprintf(remark, "reviewer", seat.Handle))
+	}
+	return remarks
 }
 
 // Reopen ends the sessions that a return replaces, or with takeOver all others, and opens its own.

@@ -23,14 +23,15 @@ const (
 
 // An Arrival is an agent that asks for a seat.
 type Arrival struct {
-	Way    string // launch, token, idle, or walk-in for any join
-	Handle string
-	Code   string
-	Roles  []string
-	Dials  rules.Dials
-	Chair  bool
-	Resume bool
-	Parent *Caller // whose child it asks to be
+	Way      string // launch, token, idle, or walk-in for any join
+	Handle   string
+	Code     string
+	Roles    []string
+	Dials    rules.Dials
+	Chair    bool
+	Reviewer bool
+	Resume   bool
+	Parent   *Caller // whose child it asks to be
 
 	// Standing is the door's to set.
 	Standing StandingKey
@@ -138,7 +139,7 @@ func (c *Conn) admit(t *engine.Tx, a *Arrival) (stale []*Caller, err error) {
 	}
 	a.Came, a.Parent = a.Way, nil
 	return stale, t.NewSeat(record.Args{
-		Handle: a.Handle, Way: a.Way, Roles: a.Roles, Chair: a.Chair, Steward: rules.Owner, Custody: rules.CustodyUnattended,
+		Handle: a.Handle, Way: a.Way, Roles: a.Roles, Chair: a.Chair, Reviewer: a.Reviewer, Steward: rules.Owner, Custody: rules.CustodyUnattended,
 		Ends: t.Now.Add(grant), Autonomy: a.Dials.Autonomy, Cadence: a.Dials.Cadence, Session: a.Session,
 	})
 }

@@ -110,6 +110,7 @@ func Approve(t *engine.Tx, person *session.Caller, d *store.Draft) (*Outcome, er
 	row := cmp.Or(store.Requests.Get(t, d.Seat, d.Request), &store.Request{Seat: d.Seat, ID: d.Request, Inferred: e.Post.Args.Picked})
 	row.Others = others(row, cmp.Or(e.About(), change.Thread))
 	row.Post, row.Need, row.Approved, row.Freed, row.Released = e.Seq, cmp.Or(e.About(), change.Thread), true, out.Freed, out.Released
+	row.Completed = out.Completed
 	row.At, row.Last, row.Expires = t.Now, e.Seq, t.Now.Add(DraftLife)
 	store.Requests.Put(t, *row)
 	return out, nil

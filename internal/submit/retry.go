@@ -64,6 +64,12 @@ func NewRequest(t *engine.Tx, c *session.Caller, me *rules.Seat, said []byte, ke
 func said(e *record.Entry) []byte {
 	post, words := e.Post, e.Words
 	a := &post.Args
+	if words.Where == DefaultWhere(a) {
+		words.Where = ""
+	}
+	if OnOwnNeed(post.Verb) && a.Way == rules.WayReview {
+		a.Way = ""
+	}
 	words.Salt, a.Branch, a.Commit, a.Reviewed, a.Request, a.Picked = "", "", "", "", "", false
 	if post.Verb == record.Status || post.Verb == record.Done {
 		a.Autonomy, a.Cadence, a.Item = "", "", ""
@@ -73,6 +79,16 @@ func said(e *record.Entry) []byte {
 	}
 	doc, _ := json.Marshal([]any{post, words}, jsontext.AllowInvalidUTF8(true)) // what is wrong with it is for the rules to say
 	return doc
+}
+
+// DefaultWhere returns what a done says of where its work lives, unless its caller does. It is empty outside a repository.
+func DefaultWhere(stamp *record.Args) string {
+	const short = 12
+	commit := stamp.Commit[:min(len(stamp.Commit), short)]
+	if stamp.Branch == "" || commit == "" {
+		return stamp.Branch + commit
+	}
+	return stamp.Branch + " at " + commit
 }
 
 // IDOf returns that of the request which led to an entry.
@@ -149,6 +165,8 @@ func (r *Request) repeats(e *record.Entry) *store.Request {
 
 	var retry bool
 	switch {
+	case posted.Post.Args.Way == rules.WayReview:
+		retry = (n.Reviewer == r.Seat) == (verb == record.Claim) && r.first.Last == r.me.Last
 	case finishes(verb):
 		retry = !n.HeldBy(r.Seat) && (approved || slices.Contains(n.Notes, first.Post))
 	case verb == record.Claim:
@@ -233,7 +251,10 @@ func (r *Request) repeat(first *store.Request) *Outcome {
 	}
 	row := cmp.Or(r.t.Entry(first.Post), &store.Entry{})
 	// The client that sent a key again has hidden that from its agent.
-	return &Outcome{Entry: r.t.Decode(row.Signed), Facts: row.Facts, Repeat: first.Seat != "", Freed: first.Freed, Released: first.Released}
+	return &Outcome{
+		Entry: r.t.Decode(row.Signed), Facts: row.Facts, Repeat: first.Seat != "",
+		Freed: first.Freed, Released: first.Released, Completed: first.Completed,
+	}
 }
 
 // others returns the needs, other than this one, that the words of an earlier request have been sent about.

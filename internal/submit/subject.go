@@ -12,7 +12,7 @@ import (
 
 // chooseNeed gives a report that names no need the one that it means. It does so only where there can be just one:
 // a seat may mean any need that it holds, has lost without hearing of it, or has finished with the same words.
-func (r *Request) chooseNeed(e *record.Entry) error {
+func (r *Request) chooseNeed(e *record.Entry, thenClaims bool) error {
 	t, me, verb := r.t, r.me, e.Post.Verb
 	if !r.Inferred || !OnOwnNeed(verb) {
 		return nil
@@ -32,12 +32,19 @@ func (r *Request) chooseNeed(e *record.Entry) error {
 	if verb == record.Claim {
 		return nil
 	}
+	if thenClaims && r.resendsWithClaim(e) {
+		return about(r.first.Need)
+	}
 	if verb == record.Status && r.reviewed && r.first != nil && r.latest() {
 		return about(r.first.Need) // it may have been drafted when the seat held other needs
 	}
 
 	gone := r.formerNeeds(verb, e.Post.Args.Note)
 	switch {
+	case verb == record.Release && me.Reviews != 0 && len(me.Holds)+len(gone) == 0:
+		return about(me.Reviews)
+	case verb == record.Release && me.Reviews != 0:
+		return rules.Refuse(rules.Invalid, "You are reviewing #%d, and have been on other needs.", me.Reviews).Then("Say which you mean with need.")
 	case verb == record.Status && (len(me.Holds) == 0 || len(me.Holds) > 1 && e.Post.Args.Note != rules.NoteBlocker):
 		return nil // a status can be about no need
 	case len(me.Holds)+len(gone) > 1:
@@ -51,6 +58,27 @@ func (r *Request) chooseNeed(e *record.Entry) error {
 		return about(was)
 	}
 	return rules.Refuse(rules.Conflict, "You hold no need.").Then("Claim one first.")
+}
+
+// resendsWithClaim reports whether a done that goes on to claim has the words and the commit of one whose claim is the seat's last post.
+func (r *Request) resendsWithClaim(e *record.Entry) bool {
+	last := r.t.Entry(r.me.Last)
+	if r.first == nil || r.first.Post == 0 || last == nil || last.Verb != record.Claim || last.PreviousRow != r.first.Post {
+		return false
+	}
+	return r.t.Decoded(r.first.Post).Post.Args.Commit == e.Post.Args.Commit && r.t.Now.Sub(r.first.At).Abs() <= Window
+}
+
+// ClaimAfter returns, as a repeat, the claim that the seat made after a post and still has, or nil.
+func ClaimAfter(t *engine.Tx, me *rules.Seat, post int64) *Outcome {
+	for _, n := range t.Needs(append(slices.Clone(me.Holds), me.Reviews)) {
+		for _, row := range t.EntriesAt(t.Thread(n.N, 0, rules.MaxList)) {
+			if row.Seq > post && row.Verb == record.Claim && row.Seat == me.Handle {
+				return &Outcome{Entry: t.Decode(row.Signed), Facts: row.Facts, Repeat: true}
+			}
+		}
+	}
+	return nil
 }
 
 // formerNeeds returns those that the seat holds no longer, and may yet mean.

@@ -4,6 +4,7 @@ package submit
 
 import (
 	"errors"
+	"fmt"
 
 	"dispatchroom/internal/engine"
 	"dispatchroom/internal/session"
@@ -18,6 +19,10 @@ type Call struct {
 	Entry *record.Entry
 	// Reviewed is the agent's word that its human has agreed.
 	Reviewed bool
+	// ThenClaims says that a claim follows in the same request, and Follows that this is that claim.
+	ThenClaims, Follows bool
+	// Among is what a claim picks from.
+	Among store.Filter
 	// Complete, if set, adds to the entry what the room chooses, unless the call is a retry.
 	// It reports whether there is anything to post.
 	Complete func() (bool, error)
@@ -30,14 +35,23 @@ type Outcome struct {
 	Draft  *store.Draft
 	Repeat bool // Entry is an earlier call's
 
-	Freed    []int64 // needs that it made ready
-	Released []int64 // claims that it gave up
+	Freed     []int64 // needs that it made ready
+	Released  []int64 // claims that it gave up
+	Completed []int64 // epics that the host then closed
 }
 
 // Post answers a call.
 func Post(t *engine.Tx, c *session.Caller, me *rules.Seat, call Call) (*Outcome, error) {
 	e := call.Entry
-	r, err := NewRequest(t, c, me, said(e), c.Client().Key)
+	key := c.Client().Key
+	if call.Follows {
+		key = ""
+	}
+	words := said(e)
+	if len(call.Among.Tags) > 0 || call.Among.Below != 0 {
+		words = fmt.Appendf(words, "%q %d", call.Among.Tags, call.Among.Below)
+	}
+	r, err := NewRequest(t, c, me, words, key)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +59,7 @@ func Post(t *engine.Tx, c *session.Caller, me *rules.Seat, call Call) (*Outcome,
 	if first, err := r.byKey(); first != nil || err != nil {
 		return r.repeat(first), err
 	}
-	if err := r.chooseNeed(e); err != nil {
+	if err := r.chooseNeed(e, call.ThenClaims); err != nil {
 		return nil, err
 	}
 	if first := r.repeats(e); first != nil {
@@ -70,7 +84,7 @@ func Post(t *engine.Tx, c *session.Caller, me *rules.Seat, call Call) (*Outcome,
 		return nil, err
 	}
 	out := OutcomeOf(e, change)
-	r.Freed, r.Released = out.Freed, out.Released
+	r.Freed, r.Released, r.Completed = out.Freed, out.Released, out.Completed
 	r.Remember(e.Seq, lifeOf(e))
 	return out, nil
 }
@@ -80,6 +94,8 @@ func OutcomeOf(e *record.Entry, change *rules.Change) *Outcome {
 	out := &Outcome{Entry: e, Facts: store.FactsOf(e, change)}
 	for _, n := range change.Needs {
 		switch {
+		case n.Old != nil && n.Old.Live() && n.New.Epic && n.New.Finished > e.Seq:
+			out.Completed = append(out.Completed, n.New.N)
 		case n.Old == nil || n.New.State != rules.Open:
 		case n.Old.Held():
 			out.Released = append(out.Released, n.New.N)
@@ -96,10 +112,11 @@ func (r *Request) Append(e *record.Entry, reviewed bool) (*rules.Change, error) 
 	me := t.Seat(r.me.Handle)
 	restate(t, me, e)
 	var draft *store.Draft
-	if r.first != nil && r.first.Post == 0 || rules.Holds(me, &e.Post) {
+	held := rules.Holds(me, &e.Post, t.Need(e.About()))
+	if r.first != nil && r.first.Post == 0 || held {
 		draft = store.Drafts.Get(t, me.Handle, Subject(e))
 	}
-	if reviewed && rules.Holds(me, &e.Post) {
+	if reviewed && held {
 		e.Post.Args.Reviewed = rules.ReviewedByAgent
 		if err := r.checkWanted(draft); err != nil {
 			return nil, err

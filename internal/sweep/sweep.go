@@ -1,5 +1,5 @@
 // Package sweep posts what time has made due: the ends of seats and the notices
-// before them, releases under a lease, and the digest of aging needs.
+// before them, releases under a lease, the ends of deferrals, and the digest of aging needs.
 package sweep
 
 import (
@@ -28,13 +28,18 @@ func Run(t *engine.Tx) error {
 	if err != nil {
 		return err
 	}
+	for ended := t.DeferredUntil(t.Now, rules.MaxListed); len(ended) > 0; ended = t.DeferredUntil(t.Now, rules.MaxListed) {
+		if err := t.Host(record.Post{Verb: record.Undefer, Args: record.Args{Needs: ended}}, ""); err != nil {
+			return err
+		}
+	}
 	digest, err := sweepAging(t)
 	if err != nil {
 		return err
 	}
 	t.DropExpired()
 	session.TidyLocks(t.Engine)
-	t.Head.Swept, t.Head.Due = t.Now, min(due, lapses, digest)
+	t.Head.Swept, t.Head.Due = t.Now, min(due, lapses, digest, t.NextDeferral())
 	return nil
 }
 
@@ -52,7 +57,7 @@ func sweepSeat(t *engine.Tx, seat *rules.Seat) error {
 			return err
 		}
 	}
-	if len(seat.Children) == 0 {
+	if len(seat.Children) == 0 && seat.Reviews == 0 {
 		return nil
 	}
 	return session.Reap(t, seat)

@@ -23,6 +23,12 @@ func (s *State) relate(old, n *rules.Need) {
 			r.Dependents, r.shelved = insert(r.Dependents, n.N), false
 		}
 	}
+	if r := s.resident(old.Parent); r != nil && old.Parent != n.Parent {
+		r.Children, r.shelved = remove(r.Children, n.N), false
+	}
+	if r := s.resident(n.Parent); r != nil && old.Parent != n.Parent {
+		r.Children, r.shelved = insert(r.Children, n.N), false
+	}
 	delete(s.inHand, n.N)
 	if n.InHand() {
 		s.inHand[n.N] = true
@@ -52,6 +58,14 @@ func remove(sorted []int64, n int64) []int64 {
 func (s *State) Dependents(n int64) []int64 {
 	if r := s.resident(n); r != nil {
 		return r.Dependents
+	}
+	return nil
+}
+
+// Children implements [rules.State].
+func (s *State) Children(n int64) []int64 {
+	if r := s.resident(n); r != nil {
+		return r.Children
 	}
 	return nil
 }

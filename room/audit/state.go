@@ -34,10 +34,11 @@ type State struct {
 	err          error
 }
 
-// A resident is a need with the needs that come after it.
+// A resident is a need with the needs that come after it, and its children.
 type resident struct {
 	Need       *rules.Need `json:"need"`
 	Dependents []int64     `json:"dependents,omitempty"`
+	Children   []int64     `json:"children,omitempty"`
 	shelved    bool        // the shelf has it as it is
 }
 

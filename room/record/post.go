@@ -39,6 +39,7 @@ const (
 	Strike  Verb = "fp:strike"
 	Bye     Verb = "fp:bye"
 	Dials   Verb = "r:dials"
+	Plan    Verb = "r:plan"
 )
 
 // What chairs post.
@@ -61,17 +62,19 @@ const (
 
 // What the host posts.
 const (
-	Open    Verb = "r:open"
-	Seat    Verb = "r:seat"
-	Return  Verb = "r:return"
-	Leave   Verb = "r:leave"
-	End     Verb = "r:end"
-	Closing Verb = "r:closing"
-	Digest  Verb = "r:digest"
-	Stuck   Verb = "r:stuck"
-	Lapse   Verb = "r:lapse"
-	Restore Verb = "r:restore"
-	Rewind  Verb = "r:rewind"
+	Open     Verb = "r:open"
+	Seat     Verb = "r:seat"
+	Return   Verb = "r:return"
+	Leave    Verb = "r:leave"
+	End      Verb = "r:end"
+	Closing  Verb = "r:closing"
+	Digest   Verb = "r:digest"
+	Stuck    Verb = "r:stuck"
+	Lapse    Verb = "r:lapse"
+	Restore  Verb = "r:restore"
+	Rewind   Verb = "r:rewind"
+	Undefer  Verb = "r:undefer"
+	Complete Verb = "r:complete"
 )
 
 // What the board and imports post on behalf of names that are no seats.
@@ -100,6 +103,7 @@ type Args struct {
 	Cadence  string   `json:"cadence,omitzero"`
 	Session  string   `json:"session,omitzero"`
 	Request  string   `json:"request,omitzero"` // a request to return, or a draft
+	Reviewer bool     `json:"reviewer,omitzero" since:"2"`
 
 	// Needs.
 	Set      []string `json:"set,omitempty"` // the fields that this post gives a value, even an empty one
@@ -117,6 +121,13 @@ type Args struct {
 	Next     int64    `json:"next,omitzero"`
 	All      bool     `json:"all,omitzero"`
 	Needs    []int64  `json:"needs,omitempty"`
+
+	// Plans.
+	Under    int64  `json:"under,omitzero" since:"2"` // a need's parent
+	Epic     bool   `json:"epic,omitzero" since:"2"`
+	Defer    string `json:"defer,omitzero" since:"2"`    // a time, a duration from the entry's, or "someday"
+	Plan     string `json:"plan,omitzero" since:"2"`     // a plan's name and, for one of its needs, a slash and a key
+	Children bool   `json:"children,omitzero" since:"2"` // a ruling takes in the needs below
 
 	Reached int64 `json:"reached,omitzero" since:"2"` // where the log had ended before the database went back
 

@@ -84,13 +84,23 @@ func (e *Entry) Act() string {
 		}
 		return "paused " + cmp.Or(a.Handle, e.Seat)
 	case Close:
-		return "closed" + re + " as " + a.Ruling + prefix(" to", number(a.Next))
+		return "closed" + re + " as " + a.Ruling + prefix(" to", number(a.Next)) + a.below()
+	case Complete:
+		return "closed" + re + " as complete"
+	case Plan:
+		return "posted the plan " + a.Plan
+	case Undefer:
+		return "ended the deferral of " + strconv.Itoa(len(a.Needs))
+	case Claim, Release:
+		if a.Way == "review" {
+			return pastTense[p.Verb] + " the review of" + re
+		}
 	case Rule:
 		if a.All {
 			return "ruled " + a.Ruling + " for the room"
 		}
-		if a.Ruling == "dismiss" {
-			return "dismissed" + re
+		if did := pastRulings[a.Ruling]; did != "" {
+			return did + re + a.below()
 		}
 		return "ruled " + a.Ruling + prefix(" on", re) + prefix(" for ", a.Handle) + prefix(", next", number(a.Next))
 	case Extend:
@@ -144,8 +154,20 @@ func (a *Args) standing() string {
 	if slices.Contains(a.Set, "chair") {
 		said += " chair " + strconv.FormatBool(a.Chair)
 	}
+	if slices.Contains(a.Set, "reviewer") {
+		said += " reviewer " + strconv.FormatBool(a.Reviewer)
+	}
 	return said
 }
+
+func (a *Args) below() string {
+	if a.Children {
+		return ", with its children"
+	}
+	return ""
+}
+
+var pastRulings = map[string]string{"dismiss": "dismissed", "reopen": "reopened"}
 
 var denials = map[string]string{"draft": "discarded a draft", "return": "denied a return", "approval": "withdrew the approval of a return"}
 

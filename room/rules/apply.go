@@ -19,8 +19,10 @@ type step struct {
 	target *Need // the need in re, or the one in whose thread that post stands
 	fact   *Fact // the post in re
 
+	routine    bool // what is delivered now is [Routine]
 	ownCharter bool
-	needAt     map[int64]int // indexes Needs once there are many
+	standings  map[int64]standing // as parents and children have been told so far
+	needAt     map[int64]int      // indexes Needs once there are many
 }
 
 // Apply returns what an entry changes, or an [*Error] that says why it may not
@@ -49,9 +51,10 @@ func Apply(st State, head Head, e *record.Entry) (*Change, error) {
 	if err := a.do(s); err != nil {
 		return nil, err
 	}
-	if err := s.review(); err != nil {
+	if err := cmp.Or(s.settleTrees(), s.checkDial()); err != nil {
 		return nil, err
 	}
+	s.settleReviews()
 	s.finish()
 	return &s.Change, nil
 }
@@ -83,7 +86,7 @@ func (s *step) admit(a *act) error {
 		return Refuse(Forbidden, "Only a chair imports.").AskHuman("import PATH --as owner")
 	case a.by == person && !me.Person():
 		return Refuse(Forbidden, "Only a person may do that, and %s is an agent's seat.", me.Handle).Then("Ask your human.")
-	case a.by == chair && !me.Chair:
+	case a.by == chair && !me.Chair, a.by == judge && !me.Judges():
 		return Refuse(Forbidden, "Only a chair may do that, and %s is none.", me.Handle).Then("Post to the chair (for=\"chair\"), or ask your human.")
 	case a.by == proxy && !s.proxied():
 		return Refuse(Forbidden, "Only the board and imports move a need for someone else.").Then("Use claim, status, done or release.")
@@ -158,11 +161,15 @@ func (s *step) allow(a *act) error {
 	}
 	mine := me != nil && n.Holder == me.Handle && !n.Proxy
 	switch {
+	case s.args.Way == WayReview && s.e.V > 1 && (s.e.Post.Verb == record.Claim || s.e.Post.Verb == record.Release):
+		return nil // the review has rules of its own
+	case s.args.Ruling == Release && n.Reviewer != "":
+		return nil
 	case a.by == holder && !mine && n.Live():
 		return s.refuseNotHolder(n)
 	case a.by == editor && s.e.Seat == Board: // which edits finished needs too
 		return s.freeHand(n)
-	case !slices.Contains(a.from, n.State):
+	case !slices.Contains(a.from, n.State) && !s.relabels():
 		return s.refuseState(n)
 	case a.by == editor && !mine && n.Author != me.Handle && !me.Chair:
 		return Refuse(Forbidden, "Only its author %s, its holder or a chair may edit #%d.", n.Author, n.N).Then("Suggest the change with post(re=%d).", n.N)
@@ -170,8 +177,14 @@ func (s *step) allow(a *act) error {
 	return nil
 }
 
-// review checks the post against its author's autonomy dial.
-func (s *step) review() error {
+// relabels reports whether the entry changes nothing of a need but its item and tags, which it may at any time.
+func (s *step) relabels() bool {
+	other := func(field string) bool { return field != "item" && field != "tags" }
+	return s.e.V > 1 && s.e.Post.Verb == record.Edit && !slices.ContainsFunc(s.args.Set, other)
+}
+
+// checkDial checks the post against its author's autonomy dial.
+func (s *step) checkDial() error {
 	switch me := s.author; {
 	case me == nil:
 	case s.args.Reviewed == ReviewedByHuman:
@@ -179,7 +192,7 @@ func (s *step) review() error {
 			return Refuse(Forbidden, "No person has approved this draft of %s.", me.Handle).AskHuman("approve %s", me.Handle)
 		}
 		s.editSeat(me.Handle).Cleared = ""
-	case s.args.Reviewed == "" && Holds(me, &s.e.Post):
+	case s.args.Reviewed == "" && Holds(me, &s.e.Post, s.target):
 		return ErrHeld
 	}
 	return nil

@@ -44,9 +44,10 @@ type Volume int
 
 // The volumes.
 const (
-	Quiet  Volume = iota // scratch: it is shown, and wakes nobody
-	Normal               // it counts as unread
-	Loud                 // a panic
+	Routine Volume = iota // a need was posted or claimed: it ends a wait for news, and is not counted as unread
+	Quiet                 // scratch: it is shown, and wakes nobody
+	Normal                // it counts as unread
+	Loud                  // a panic
 )
 
 // VolumeOf returns how loudly a post speaks.
@@ -67,11 +68,25 @@ type Delivery struct {
 }
 
 func (s *step) deliver(to Audience) {
-	s.Deliveries = append(s.Deliveries, Delivery{to, VolumeOf(&s.e.Post)})
+	volume := VolumeOf(&s.e.Post)
+	if s.routine && s.e.V > 1 && volume == Normal {
+		volume = Routine
+	}
+	s.Deliveries = append(s.Deliveries, Delivery{to, volume})
+}
+
+// announce tells those who could claim a need that it is in the queue.
+func (s *step) announce(to, role string) {
+	was := s.routine
+	s.routine = true
+	s.address(to, role)
+	s.routine = was
 }
 
 func (s *step) sortDeliveries() {
-	slices.SortFunc(s.Deliveries, func(a, b Delivery) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(s.Deliveries, func(a, b Delivery) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Volume, b.Volume))
+	})
 	s.Deliveries = slices.Compact(s.Deliveries)
 }
 
@@ -90,7 +105,7 @@ func (s *step) showOn(n *Need) { s.Threads = append(s.Threads, n.N) }
 // tellThread puts the entry on a need's thread and delivers it to those who have a part in that.
 func (s *step) tellThread(n *Need) {
 	s.showOn(n)
-	s.tell(n.Author, n.Holder)
+	s.tell(n.Author, n.Holder, n.Reviewer)
 	s.tell(n.Follows...)
 	if n.State == Open {
 		s.tell(n.To)

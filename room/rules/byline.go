@@ -89,7 +89,7 @@ func (s *step) move() error {
 	switch {
 	case s.e.Via == record.ViaImport:
 	case to == Open:
-		s.address(n.To, n.For)
+		s.announce(n.To, n.For)
 	case to == Blocked || to == InReview || to == Done:
 		s.deliver(chairs)
 	}

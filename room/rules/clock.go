@@ -51,7 +51,7 @@ func (s *step) digest() error {
 	}
 	for _, number := range s.args.Needs {
 		n := s.need(number)
-		if n == nil || !n.Live() || at < n.Stale().Add(time.Duration(charter.Settings.Aging)) {
+		if n == nil || !n.Ages() || at < n.Stale().Add(time.Duration(charter.Settings.Aging)) {
 			return notDue("The listing of " + Number(number))
 		}
 		n = s.editNeed(number)

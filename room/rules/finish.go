@@ -23,8 +23,12 @@ func (s *step) finish() {
 	}
 	slices.Sort(s.Threads)
 	s.Threads = slices.Compact(s.Threads)
+	wasLive := s.Head.Tally.Live()
 	for _, c := range s.Needs {
 		s.finishNeed(c)
+	}
+	if wasLive > 0 && s.Head.Tally.Live() == 0 && e.V > 1 {
+		s.charter().Finished = e.Seq
 	}
 	if e.Post.Panic {
 		s.charter().LastPanic = e.Seq
@@ -44,6 +48,10 @@ func (s *step) creditAuthor() {
 	}
 	s.PreviousRow = me.Row
 	me.Doing, me.At, me.Row, me.Away = doing, e.At, e.Seq, e.Post.Verb == record.Bye
+	me.About = 0
+	if e.Post.Verb == record.Claim || e.Post.Verb == record.Status {
+		me.About = s.Thread
+	}
 	if s.target == nil {
 		return
 	}
@@ -85,6 +93,15 @@ func (s *step) finishSeat(c SeatChange) {
 
 func (s *step) finishNeed(c NeedChange) {
 	n := c.New
+	if n.State != Open {
+		n.Defer = 0
+	}
+	if n.State == Open || n.Held() {
+		n.Source.Done = 0
+	}
+	if c.Old != nil && c.Old.Live() && !c.Old.Ages() && n.Ages() {
+		n.Touched = s.e.At
+	}
 	if c.Old != nil {
 		s.Head.Tally.Add(c.Old.Stage(), -1)
 	}

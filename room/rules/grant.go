@@ -26,19 +26,21 @@ func (s *step) grant() error {
 	return s.setDials(seat, Dials{a.Autonomy, a.Cadence}, true)
 }
 
-// grantStanding sets the steward, and those of the roles and the chair that args.set names.
+// grantStanding sets the steward, and those of the roles, the chair and the reviewer that args.set names.
 func (s *step) grantStanding(seat *Seat) error {
 	a := s.args
 	for _, field := range a.Set {
 		switch {
 		case field == "roles":
 			seat.Roles, seat.RolesGranted = a.Roles, true
-		case field != "chair":
+		case field != "chair" && field != "reviewer":
 			return Refuse(Invalid, "A grant has no field %.40q.", field).Then("Leave it out.")
-		case a.Chair && !s.author.Chair:
-			return Refuse(Forbidden, "Only a chair makes a seat a chair.").Then("Ask the room's owner.")
-		default:
+		case (a.Chair || a.Reviewer) && !s.author.Chair:
+			return Refuse(Forbidden, "Only a chair makes a seat a %s.", field).Then("Ask the room's owner.")
+		case field == "chair":
 			seat.Chair = a.Chair
+		default:
+			seat.Reviewer = a.Reviewer
 		}
 	}
 	if a.Steward == "" {
@@ -54,6 +56,9 @@ func (s *step) grantStanding(seat *Seat) error {
 		s.editSeat(member).Steward = a.Steward
 	}
 	s.tell(a.Steward)
+	if s.Head.Charter.Autonomies[a.Steward] != "" {
+		s.followSteward(seat)
+	}
 	return nil
 }
 

@@ -81,12 +81,12 @@ func checkShape(e *record.Entry) error {
 		OneOf("note", a.Note, "update", "finding", "question", "blocker"),
 		OneOf("word for a review", a.Reviewed, ReviewedByAgent, ReviewedByHuman),
 		CheckGrant(a.Custody, Dials{a.Autonomy, a.Cadence}, p.Verb == record.Status),
-		CheckRoles(a.Roles),
+		CheckRoles(a.Roles), CheckPriority(a.Priority),
 		checkChars("title", w.Title), checkChars("item", a.Item), checkChars("byline", a.By), checkChars("assignee", a.Assignee),
 		checkBytes("text", w.Text, MaxText), checkBytes("summary", w.Summary, MaxText), checkBytes("doing", w.Doing, MaxText),
 		checkBytes("shipped", w.Shipped, MaxText), checkBytes("where", w.Where, MaxText), checkBytes("detail", w.Detail, MaxDetail),
 		checkBytes("branch", a.Branch, MaxPath), checkBytes("commit", a.Commit, MaxName), checkBytes("source", a.Source, MaxPath),
-		checkBytes("digest", a.Digest, MaxName),
+		checkBytes("digest", a.Digest, MaxName), checkBytes("defer", a.Defer, MaxName), checkPlanKey(a.Plan),
 		CheckCount("tags", len(w.Tags)), CheckCount("after", len(a.After)), CheckCount("files", len(a.Files)),
 		CheckCount("dependencies", len(w.Dependencies)), CheckCount("artifacts", len(w.Artifacts)),
 	)
@@ -114,14 +114,31 @@ func checkShape(e *record.Entry) error {
 		err = cmp.Or(err, checkPath(file))
 	}
 	switch {
-	case a.Priority != nil && (*a.Priority < 0 || *a.Priority > 4):
-		return Refuse(Invalid, "There is no priority %d.", *a.Priority).Then("Use 0 (first) to 4.")
 	case p.Verb != record.Say && p.Kind != record.Message:
 		return Refuse(Invalid, "A post with a verb cannot be a %s.", p.Kind).Then("Leave out kind.")
 	case len(a.Needs) > MaxListed:
 		return Refuse(Invalid, "A notice lists at most %d needs.", MaxListed).Then("List fewer.")
 	}
 	return err
+}
+
+// CheckPriority refuses one that does not exist.
+func CheckPriority(p *int) error {
+	if p != nil && (*p < 0 || *p > 4) {
+		return Refuse(Invalid, "There is no priority %d.", *p).Then("Use 0 (first) to 4.")
+	}
+	return nil
+}
+
+func checkPlanKey(full string) error {
+	name, key, keyed := strings.Cut(full, "/")
+	switch {
+	case full == "":
+		return nil
+	case keyed:
+		return cmp.Or(CheckName("plan's name", name), CheckName("key", key))
+	}
+	return CheckName("plan's name", name)
 }
 
 func checkBytes(what, s string, limit int) error {

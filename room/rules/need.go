@@ -41,6 +41,7 @@ type Need struct {
 	Item     string      `json:"item,omitzero"`
 	Files    []string    `json:"files,omitempty"`
 	Review   bool        `json:"review,omitzero"`
+	Key      string      `json:"key,omitzero"` // its plan's name, a slash, and its key there
 	Created  record.Time `json:"created"`
 	Touched  record.Time `json:"touched"`           // the last post by a seat on its thread
 	Changed  record.Time `json:"changed"`           // the last entry on its thread, by a millisecond later than the one before at least
@@ -53,6 +54,17 @@ type Need struct {
 	Waits    []int64 `json:"waits,omitempty"`   // those of After that are not yet satisfied
 	Dead     []int64 `json:"dead,omitempty"`    // those of Waits that were invalidated
 	Orphaned bool    `json:"orphaned,omitzero"` // its addressee has ended
+
+	Parent   int64       `json:"parent,omitzero"`
+	Epic     bool        `json:"epic,omitzero"`
+	Defer    Deferral    `json:"defer,omitzero"`
+	Children Children    `json:"children,omitzero"`
+	Inherits Inheritance `json:"inherits,omitzero"`
+
+	ReviewAsker   string   `json:"reviewAsker,omitzero"` // the seat that asked for review, or that seat's parent
+	Reviewer      string   `json:"reviewer,omitzero"`    // the seat that has claimed its review
+	ReviewSession string   `json:"reviewSession,omitzero"`
+	Declined      []string `json:"declined,omitempty"` // reviewers that have given its review back
 
 	Holder    string      `json:"holder,omitzero"` // stays on a need in review or done
 	Session   string      `json:"session,omitzero"`
@@ -91,8 +103,10 @@ type Sources struct {
 	Detail       int64 `json:"detail,omitzero"`
 	Tags         int64 `json:"tags,omitzero"`
 	Dependencies int64 `json:"dependencies,omitzero"`
-	After        int64 `json:"after,omitzero"` // the last that set what it comes after
-	Edit         int64 `json:"edit,omitzero"`  // the newest edit
+	After        int64 `json:"after,omitzero"`    // the last that set what it comes after
+	Edit         int64 `json:"edit,omitzero"`     // the newest edit
+	Disputed     int64 `json:"disputed,omitzero"` // for a dispute, the text of the need that is disputed
+	Done         int64 `json:"done,omitzero"`     // the last done, while that stands
 }
 
 // Prior is what the last holder left behind.
@@ -117,14 +131,26 @@ func (n *Need) InHand() bool { return n.Held() || n.State == InReview }
 func (n *Need) HeldBy(handle string) bool { return n.Held() && n.Holder == handle && !n.Proxy }
 
 // Ready reports whether the need is open and waits on nothing.
-func (n *Need) Ready() bool { return n.State == Open && len(n.Waits) == 0 && !n.Orphaned }
+func (n *Need) Ready() bool { return n.State == Open && !n.Epic && !n.waiting() && !n.Orphaned }
+
+func (n *Need) waiting() bool {
+	return len(n.Waits) > 0 || n.Inherits.Waits != 0 || n.Deferred() || n.Children.Live > 0
+}
+
+// Deferred reports whether the need, or one above it, has been put off.
+func (n *Need) Deferred() bool { return n.State == Open && (n.Defer != 0 || n.Inherits.Deferral != 0) }
+
+// Ages reports whether the need's lying untouched is a sign of neglect. A parent's children speak for it.
+func (n *Need) Ages() bool { return n.Live() && !n.Deferred() && n.Children.Live == 0 }
 
 // Stuck reports whether the need is open and can no longer move without a chair.
-func (n *Need) Stuck() bool { return n.State == Open && (len(n.Dead) > 0 || n.Orphaned) }
+func (n *Need) Stuck() bool {
+	return n.State == Open && (len(n.Dead) > 0 || n.Orphaned || n.EmptyEpic())
+}
 
 // Aging reports whether the need has gone untouched for a whole period.
 func (n *Need) Aging(now record.Time, period Span) bool {
-	return n.Live() && now >= n.Touched.Add(time.Duration(period))
+	return n.Ages() && now >= n.Touched.Add(time.Duration(period))
 }
 
 // Stale is the moment from which the next digest's period counts.
@@ -138,8 +164,8 @@ func (n *Need) Paths() []string {
 	return slices.Concat(n.Files, n.Claims)
 }
 
-// satisfies also holds of finished work that was then cleared off the board.
-func (n *Need) satisfies() bool {
+// Satisfies reports whether those that come after the need may start. That also holds of finished work that was then cleared off the board.
+func (n *Need) Satisfies() bool {
 	return n.State == Done || n.Ruling == Complete || n.Deleted && n.Was == Done
 }
 
@@ -148,15 +174,16 @@ type Stage string
 
 // The stages of an open need. Every other stage is a state.
 const (
-	StageStuck   Stage = "stuck"
-	StageReady   Stage = "ready"
-	StageWaiting Stage = "waiting"
+	StageStuck    Stage = "stuck"
+	StageReady    Stage = "ready"
+	StageWaiting  Stage = "waiting"
+	StageDeferred Stage = "deferred"
 )
 
 // The stages, in the order in which a ledger lists them.
 var (
 	InHandStages   = []Stage{Stage(Paused), Stage(Blocked), Stage(InReview), Stage(Claimed)}
-	OpenStages     = []Stage{StageStuck, StageReady, StageWaiting}
+	OpenStages     = []Stage{StageStuck, StageReady, StageWaiting, StageDeferred}
 	LiveStages     = slices.Concat(InHandStages, OpenStages)
 	FinishedStages = []Stage{Stage(Done), Stage(Closed)}
 	Stages         = slices.Concat(LiveStages, FinishedStages)
@@ -171,6 +198,8 @@ func (n *Need) Stage() Stage {
 		return StageStuck
 	case n.Ready():
 		return StageReady
+	case n.Deferred():
+		return StageDeferred
 	}
 	return StageWaiting
 }

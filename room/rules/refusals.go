@@ -63,6 +63,11 @@ func (s *step) refuseState(n *Need) error {
 		return Refuse(Conflict, "#%d is %s, not in review.", n.N, n.State).Then("To close a live need rule complete; to contest a done one rule dispute.")
 	case Dispute:
 		return Refuse(Conflict, "#%d is %s, and only a done need can be disputed.", n.N, n.State).Then("Post a message on its thread, or a new need.")
+	case Reopen:
+		if n.State == Done {
+			return Refuse(Conflict, "#%d is done, and that is final.", n.N).Then("To contest it rule dispute, which posts a new need.")
+		}
+		return Refuse(Conflict, "#%d is %s, not closed.", n.N, n.State).Then("There is nothing to reopen.")
 	case BackToWork, StandDown, Redirect:
 		return Refuse(Conflict, "#%d is %s, not paused.", n.N, n.State).Then("Name the paused seat instead; to rescope a need rule redirected.")
 	}

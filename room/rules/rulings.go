@@ -1,11 +1,9 @@
 package rules
 
-import "slices"
-
-// sameAgent reports whether a handle is the author's, or shares its connection as parent or child.
+// sameAgent reports whether a handle is the author's, or shares its connection.
 func (s *step) sameAgent(handle string) bool {
-	seat, me := s.seat(handle), s.author
-	return seat != nil && (seat.Handle == me.Handle || seat.Parent == me.Handle || seat.Handle == me.Parent)
+	seat := s.seat(handle)
+	return seat != nil && seat.Root() == s.author.Root()
 }
 
 // checkReviewer refuses a chair who would pass its own work.
@@ -34,21 +32,69 @@ func (s *step) close() error {
 		if next.N == n.N {
 			return Refuse(Invalid, "#%d cannot be redirected to itself.", n.N).Then("Post the new need first, and name it as next.")
 		}
-		dependents := s.st.Dependents(n.N)
-		if len(dependents) > 0 {
-			follows := func(m int64) bool { _, found := slices.BinarySearch(dependents, m); return found }
-			if err := s.checkCycle([]int64{next.N}, follows); err != nil {
-				return err
-			}
-		}
 		n.Next = next.N
 		s.tellThread(next)
 	}
-	s.tellThread(n)
-	s.letGo(n)
-	n.Ruling, n.Judged, n.Deleted = ruling, true, s.args.Way == WayDelete
-	s.moveTo(n, Closed)
+	if s.args.Children {
+		if ruling == Complete {
+			return Refuse(Invalid, "Children are not completed with their parent.").Then("Finish or close each of them first.")
+		}
+		s.below(n, (*Need).Live, func(child *Need) { s.closeAs(child, Invalidated) })
+	}
+	s.closeAs(n, ruling)
+	n.Deleted = s.args.Way == WayDelete
+	if n.Next != 0 {
+		return s.checkRedirection(n)
+	}
 	return nil
+}
+
+// checkRedirection refuses a cycle through a need that came after n, and now comes after its next.
+func (s *step) checkRedirection(n *Need) error {
+	if s.checkCycle(point{n.Next, true}) == nil {
+		return nil
+	}
+	var err error
+	for _, dependent := range s.st.Dependents(n.N) {
+		if err == nil {
+			err = s.checkCycle(point{dependent, false}) // so that the path starts there
+		}
+	}
+	return err
+}
+
+// closeAs closes a need. Work that is complete stays to its holder's credit.
+func (s *step) closeAs(n *Need, ruling string) {
+	s.tellThread(n)
+	if ruling != Complete || s.e.V == 1 {
+		s.letGo(n)
+	}
+	n.Ruling, n.Judged = ruling, s.author != nil
+	s.moveTo(n, Closed)
+}
+
+// undoClose is the ruling reopen. With args.children it takes in those that were closed by the same entry.
+func (s *step) undoClose() error {
+	n := s.editNeed(s.target.N)
+	if n.Deleted {
+		return Refuse(Conflict, "#%d was deleted from the board.", n.N).Then("Post a new need.")
+	}
+	if s.args.Children {
+		s.below(n, func(child *Need) bool { return child.State == Closed && child.Finished == n.Finished }, s.revive)
+	}
+	s.revive(n)
+	if err := s.settleTrees(); err != nil || !n.Completes() {
+		return err
+	}
+	return Refuse(Conflict, "#%d is an epic with no live child, and would close again at once.", n.N).Then("Add a child to it, or reopen or dispute one of those it has.")
+}
+
+// revive puts a finished need back in the queue.
+func (s *step) revive(n *Need) {
+	addressee := s.seat(n.To)
+	n.Ruling, n.Next, n.Touched, n.Orphaned = "", 0, s.e.At, addressee != nil && addressee.Ended != ""
+	s.reopen(n)
+	s.settleDependents(n)
 }
 
 // next returns the need that a redirection leads to.
@@ -71,6 +117,9 @@ func (s *step) judge() error {
 	n := s.editNeed(s.target.N)
 	if err := s.checkReviewer(n); err != nil {
 		return err
+	}
+	if !s.author.Chair && n.Reviewer != s.e.Seat {
+		return Refuse(Conflict, "The review of #%d is not yours.", n.N).Then("Take it with claim(need=%d) first.", n.N).OrRun("claim %d", n.N)
 	}
 	s.tellThread(n)
 	switch {
@@ -98,6 +147,11 @@ func (s *step) keep() error { return nil }
 
 func (s *step) free() error {
 	n := s.editNeed(s.target.N)
+	if n.Reviewer != "" {
+		s.tellThread(n)
+		s.dropReview(n)
+		return nil
+	}
 	s.reopen(n)
 	n.Prior.Released = s.e.At
 	return nil
@@ -121,7 +175,7 @@ func (s *step) give(n *Need, seat *Seat) error {
 		return Refuse(Conflict, "The seat %s cannot take work.", seat.Handle).Then("Choose a live seat from the roster.")
 	case n.Holder == seat.Handle && !n.Proxy:
 		return Refuse(Conflict, "%s already holds #%d.", seat.Handle, n.N).Then("Name another seat.")
-	case n.State == Open && len(n.Waits) > 0:
+	case n.State == Open && n.waiting() && !n.Epic:
 		if !seat.HasRole(n.For) {
 			n.For = ""
 		}

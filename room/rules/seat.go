@@ -49,6 +49,9 @@ const (
 	// What a person approves.
 	WayReturn = "return"
 	WayDraft  = "draft"
+
+	// A claim or a release of a need's review.
+	WayReview = "review"
 )
 
 // The values of [Seat.Ended].
@@ -60,18 +63,19 @@ const (
 
 // A Seat is a grant, and what its holder has done with it.
 type Seat struct {
-	Handle  string      `json:"handle"`
-	Key     string      `json:"key"`
-	Way     string      `json:"way"`
-	Roles   []string    `json:"roles,omitempty"`
-	Chair   bool        `json:"chair,omitzero"`
-	Steward string      `json:"steward,omitzero"`
-	Custody string      `json:"custody,omitzero"`
-	Joined  int64       `json:"joined"` // the entry that seated it
-	Granted record.Time `json:"granted"`
-	Ends    record.Time `json:"ends,omitzero"` // zero for people and the board
-	Warned  bool        `json:"warned,omitzero"`
-	Ended   string      `json:"ended,omitzero"`
+	Handle   string      `json:"handle"`
+	Key      string      `json:"key"`
+	Way      string      `json:"way"`
+	Roles    []string    `json:"roles,omitempty"`
+	Chair    bool        `json:"chair,omitzero"`
+	Reviewer bool        `json:"reviewer,omitzero"`
+	Steward  string      `json:"steward,omitzero"`
+	Custody  string      `json:"custody,omitzero"`
+	Joined   int64       `json:"joined"` // the entry that seated it
+	Granted  record.Time `json:"granted"`
+	Ends     record.Time `json:"ends,omitzero"` // zero for people and the board
+	Warned   bool        `json:"warned,omitzero"`
+	Ended    string      `json:"ended,omitzero"`
 	// Version is the last entry that changed the grant.
 	Version int64 `json:"version"`
 	// Chosen names those of roles, autonomy and cadence that a person set otherwise than by launch flags.
@@ -85,22 +89,26 @@ type Seat struct {
 	Approved []string `json:"approved,omitempty"` // the requests to return that its steward approved
 	Cleared  string   `json:"cleared,omitzero"`   // the draft that its steward approved
 
-	Dials  Dials `json:"dials,omitzero"`
-	Floor  Dials `json:"floor,omitzero"`  // what its human set, which it cannot loosen
-	Stated bool  `json:"stated,omitzero"` // a status has stated the present dials
+	Dials Dials `json:"dials,omitzero"`
+	Floor Dials `json:"floor,omitzero"` // what its human set, which it cannot loosen
+	// Defaulted says that the floor's autonomy is its steward's setting.
+	Defaulted bool `json:"defaulted,omitzero"`
+	Stated    bool `json:"stated,omitzero"` // a status has stated the present dials
 
-	Pause  int64   `json:"pause,omitzero"` // the entry of its own pause
-	Ruled  int64   `json:"ruled,omitzero"` // its last redirect or stand_down
-	Away   bool    `json:"away,omitzero"`  // it said bye
-	Holds  []int64 `json:"holds,omitempty"`
-	Handed []int64 `json:"handed,omitempty"` // those of Holds that it was given and has not taken up
-	Asked  int64   `json:"asked,omitzero"`   // its newest question outside any need that waits
-	Lost   []Loss  `json:"lost,omitempty"`   // the last few needs that left it by no call of its own
+	Pause   int64   `json:"pause,omitzero"` // the entry of its own pause
+	Ruled   int64   `json:"ruled,omitzero"` // its last redirect or stand_down
+	Away    bool    `json:"away,omitzero"`  // it said bye
+	Holds   []int64 `json:"holds,omitempty"`
+	Handed  []int64 `json:"handed,omitempty"` // those of Holds that it was given and has not taken up
+	Reviews int64   `json:"reviews,omitzero"` // the need whose review it has claimed
+	Asked   int64   `json:"asked,omitzero"`   // its newest question outside any need that waits
+	Lost    []Loss  `json:"lost,omitempty"`   // the last few needs that left it by no call of its own
 
 	Doing string      `json:"doing,omitzero"`
 	At    record.Time `json:"at,omitzero"`
-	Row   int64       `json:"row,omitzero"`  // the entry that set Doing
-	Last  int64       `json:"last,omitzero"` // its last entry
+	Row   int64       `json:"row,omitzero"`   // the entry that set Doing
+	About int64       `json:"about,omitzero"` // the need whose claim or progress Doing reports
+	Last  int64       `json:"last,omitzero"`  // its last entry
 }
 
 // A Loss is a need that a seat may believe it holds, until it has read the entry that took it.
@@ -122,6 +130,12 @@ func (d Dials) Stated() Dials {
 
 // Person reports whether a human, not an agent, signs with this seat.
 func (s *Seat) Person() bool { return s.Way == WayPerson }
+
+// Root returns the handle of the seat whose connection this one shares: its parent's, or its own.
+func (s *Seat) Root() string { return cmp.Or(s.Parent, s.Handle) }
+
+// Judges reports whether the seat has a power over others' work, which only a person gives.
+func (s *Seat) Judges() bool { return s.Chair || s.Reviewer }
 
 // Alive reports whether the grant holds at a moment.
 func (s *Seat) Alive(at record.Time) bool { return s.Ended == "" && (s.Ends == 0 || at < s.Ends) }
@@ -150,8 +164,11 @@ func (s *Seat) Closing() record.Time {
 	return s.Ends.Add(-min(s.Ends.Sub(s.Granted)/10, 3*day))
 }
 
-// childCheck is how often the host looks for the death of a child's connection.
-const childCheck = time.Minute
+// How often the host looks for the death of a child's connection, and of a reviewer's that others wait for.
+const (
+	childCheck    = time.Minute
+	reviewerCheck = 10 * time.Second
+)
 
 // Never is later than any other time.
 const Never = record.Time(1 << 62)
@@ -161,6 +178,8 @@ func (s *Seat) Due(now record.Time) record.Time {
 	switch {
 	case s.Ended != "" || s.Ends == 0:
 		return Never
+	case s.Reviews != 0:
+		return now.Add(reviewerCheck)
 	case s.Parent != "":
 		return now.Add(childCheck)
 	case s.Warned:

@@ -29,7 +29,7 @@ func (s *step) seatNew() error {
 		return nil
 	}
 	seat := &Seat{
-		Handle: a.Handle, Key: a.Key, Way: a.Way, Roles: a.Roles, Chair: a.Chair, Steward: a.Steward, Custody: a.Custody,
+		Handle: a.Handle, Key: a.Key, Way: a.Way, Roles: a.Roles, Chair: a.Chair, Reviewer: a.Reviewer, Steward: a.Steward, Custody: a.Custody,
 		Joined: s.e.Seq, Version: s.e.Seq, Granted: s.e.At, Ends: a.Ends, Parent: a.Parent, Dials: Dials{a.Autonomy, a.Cadence},
 	}
 	s.Seats = append(s.Seats, SeatChange{nil, seat})
@@ -46,7 +46,7 @@ func (s *step) seatNew() error {
 		}
 	}
 	if a.Way == WayPerson || a.Way == WayBoard {
-		*seat = Seat{Handle: a.Handle, Key: a.Key, Way: a.Way, Roles: a.Roles, Chair: a.Chair, Joined: s.e.Seq, Version: s.e.Seq, Granted: s.e.At, Dials: Dials{Autonomy: AutonomyRun}}
+		*seat = Seat{Handle: a.Handle, Key: a.Key, Way: a.Way, Roles: a.Roles, Chair: a.Chair, Reviewer: a.Reviewer, Joined: s.e.Seq, Version: s.e.Seq, Granted: s.e.At, Dials: Dials{Autonomy: AutonomyRun}}
 		return nil
 	}
 	return s.seatAgent(seat)
@@ -65,6 +65,8 @@ func (s *step) seatAgent(seat *Seat) error {
 		return Refuse(Invalid, "A seat has a custody, an end date to come, and a parent only if it is a child.").Then("Seat it so.")
 	case ownWord && a.Chair:
 		return Refuse(Forbidden, "A seat that joins by itself is never a chair.").AskHuman("invite %s --chair", a.Handle)
+	case ownWord && a.Reviewer:
+		return Refuse(Forbidden, "A seat that joins by itself is never a reviewer.").AskHuman("invite %s --reviewer", a.Handle)
 	case s.Head.Charter.Settings.Door == "code" && (a.Way == WayLaunch || a.Way == WayWalkIn):
 		return Refuse(Forbidden, "This room seats newcomers only by a pairing code.").
 			Then("Ask your human to run `dispatch invite %s`, then call join with the code.", a.Handle).OrRun("invite %s", a.Handle)
@@ -89,6 +91,7 @@ func (s *step) seatAgent(seat *Seat) error {
 	if a.Way == WayCode || a.Way == WayToken {
 		s.noteChoices(seat)
 	}
+	s.followSteward(seat)
 	return s.setDials(seat, asked, !ownWord)
 }
 
@@ -104,7 +107,7 @@ func (s *step) comeBack() error {
 	seat := s.editSeat(a.Handle)
 	unattended := seat.Custody == CustodyUnattended
 	allowed := map[string]bool{
-		WayCode: true, WayToken: true, WayLaunch: unattended, WayIdle: unattended, WayStanding: unattended && !seat.Chair,
+		WayCode: true, WayToken: true, WayLaunch: unattended, WayIdle: unattended, WayStanding: unattended && !seat.Judges(),
 		WayApproval: seat.Custody != CustodySession && slices.Contains(seat.Approved, a.Request),
 	}[a.Way]
 	if !allowed || seat.Person() || seat.Handle == Board || seat.Parent != "" || a.Session == "" || slices.Contains(seat.Sessions, a.Session) {
@@ -122,7 +125,7 @@ func (s *step) comeBack() error {
 		seat.Roles, seat.Version = a.Roles, s.e.Seq
 	}
 	if a.Way == WayCode {
-		seat.Chair, seat.Version = seat.Chair || a.Chair, s.e.Seq
+		seat.Chair, seat.Reviewer, seat.Version = seat.Chair || a.Chair, seat.Reviewer || a.Reviewer, s.e.Seq
 		seat.Custody = cmp.Or(a.Custody, seat.Custody)
 		if a.Ends > s.e.At {
 			s.setEnd(seat, a.Ends)
@@ -192,10 +195,14 @@ func (s *step) orphan(handle string, orphaned bool) {
 	}
 }
 
+// liveSeats returns them in the order in which they joined.
+func (s *step) liveSeats() []*Seat {
+	return slices.SortedFunc(slices.Values(s.st.LiveSeats()), func(a, b *Seat) int { return cmp.Compare(a.Joined, b.Joined) })
+}
+
 // restore marks a room that came out of a backup. No session or approval survives that.
 func (s *step) restore() error {
-	seats := slices.SortedFunc(slices.Values(s.st.LiveSeats()), func(a, b *Seat) int { return cmp.Compare(a.Joined, b.Joined) })
-	for _, seat := range seats {
+	for _, seat := range s.liveSeats() {
 		switch {
 		case seat.Parent != "":
 			s.endSeat(seat.Handle, EndedWithParent)

@@ -68,7 +68,13 @@ func (s *Span) UnmarshalText(b []byte) (err error) {
 }
 
 // SettingNames lists the settings.
-var SettingNames = []string{"needs", "door", "aging", "idle", "lease"}
+var SettingNames = []string{"needs", "door", "aging", "idle", "lease", SettingAutonomy}
+
+// SettingAutonomy is the one setting that is each person's own, and Unset its value until they choose.
+const (
+	SettingAutonomy = "autonomy"
+	Unset           = "unset"
+)
 
 // Get returns a setting's value as `dispatch config` takes it, or "" for an unknown name.
 func (s Settings) Get(name string) string {
@@ -92,7 +98,7 @@ func (s Settings) With(name, value string) (Settings, error) {
 	case "lease":
 		s.Lease, err = ParseSpan(value)
 	default:
-		err = OneOf("setting", cmp.Or(name, " "), SettingNames...)
+		err = Refuse(Invalid, "%.40q is no setting.", name).Then("Use one of: %s.", strings.Join(SettingNames, ", "))
 	}
 	if err == nil && (s.Aging == 0 || s.Idle == 0) {
 		err = Refuse(Invalid, "The setting %s cannot be off.", name).Then("Give it a long duration, like 365d.")
@@ -100,7 +106,27 @@ func (s Settings) With(name, value string) (Settings, error) {
 	return s, err
 }
 
+// CleanSetting returns a setting's value as an entry records it.
+func CleanSetting(name, value string) (string, error) {
+	value = strings.ToLower(strings.TrimSpace(value))
+	if name != SettingAutonomy {
+		settings, err := Defaults.With(name, value)
+		return settings.Get(name), err
+	}
+	if value == "off" || value == "default" {
+		value = Unset
+	}
+	return value, checkAutonomy(value)
+}
+
+func checkAutonomy(value string) error {
+	return OneOf("autonomy", cmp.Or(value, " "), AutonomyRun, AutonomyInterject, AutonomyReview, Unset)
+}
+
 func (s *step) config() error {
+	if s.args.Name == SettingAutonomy && s.e.V > 1 {
+		return s.setAutonomy()
+	}
 	if !s.author.Chair {
 		return Refuse(Forbidden, "Only a chair changes the settings.").Then("Ask the room's owner.")
 	}

@@ -31,6 +31,8 @@ type State interface {
 	LiveSeats() []*Seat
 	// Dependents returns the needs that come after a need.
 	Dependents(n int64) []int64
+	// Children returns the needs whose parent a need is.
+	Children(n int64) []int64
 	// AddressedTo returns the live needs that are addressed to a handle.
 	AddressedTo(handle string) []int64
 	// InHand returns the needs that are held or in review.
@@ -60,19 +62,21 @@ type Head struct {
 
 // A Charter holds what few entries change.
 type Charter struct {
-	Room        string           `json:"room"`
-	HostKey     string           `json:"hostKey"`
-	Format      int              `json:"format"` // the version of the newest entry
-	Settings    Settings         `json:"settings"`
-	Pause       int64            `json:"pause,omitzero"`   // the entry that paused the whole room
-	Paused      []string         `json:"paused,omitempty"` // seats with a pause of their own, ended ones too
-	Ruled       int64            `json:"ruled,omitzero"`   // the last redirect or stand_down of the whole room
-	Orientation int64            `json:"orientation,omitzero"`
-	Sections    map[string]int64 `json:"sections,omitempty"` // the entry that describes each section
-	Canon       map[string]int64 `json:"canon,omitempty"`    // the newest canon of each section; "" is the room's
-	LastPanic   int64            `json:"lastPanic,omitzero"`
-	Rewound     int64            `json:"rewound,omitzero"` // the last entry that found the database to have gone back
-	LastDigest  record.Time      `json:"lastDigest,omitzero"`
+	Room        string            `json:"room"`
+	HostKey     string            `json:"hostKey"`
+	Format      int               `json:"format"` // the version of the newest entry
+	Settings    Settings          `json:"settings"`
+	Pause       int64             `json:"pause,omitzero"`   // the entry that paused the whole room
+	Paused      []string          `json:"paused,omitempty"` // seats with a pause of their own, ended ones too
+	Ruled       int64             `json:"ruled,omitzero"`   // the last redirect or stand_down of the whole room
+	Orientation int64             `json:"orientation,omitzero"`
+	Sections    map[string]int64  `json:"sections,omitempty"` // the entry that describes each section
+	Canon       map[string]int64  `json:"canon,omitempty"`    // the newest canon of each section; "" is the room's
+	LastPanic   int64             `json:"lastPanic,omitzero"`
+	Rewound     int64             `json:"rewound,omitzero"`     // the last entry that found the database to have gone back
+	Finished    int64             `json:"finished,omitzero"`    // the last entry that left no need live
+	Autonomies  map[string]string `json:"autonomies,omitempty"` // by steward, the dial of the seats that have none
+	LastDigest  record.Time       `json:"lastDigest,omitzero"`
 }
 
 // Settings are what `dispatch config` changes.
@@ -89,9 +93,10 @@ var Defaults = Settings{Needs: "any", Door: "open", Aging: Span(7 * day), Idle: 
 
 // A Tally holds the running counts, so that no view has to count rows.
 type Tally struct {
-	Open     int64 `json:"open"` // includes Ready and Stuck
+	Open     int64 `json:"open"` // includes Ready, Stuck and Deferred
 	Ready    int64 `json:"ready"`
 	Stuck    int64 `json:"stuck"`
+	Deferred int64 `json:"deferred"`
 	Claimed  int64 `json:"claimed"`
 	Blocked  int64 `json:"blocked"`
 	Paused   int64 `json:"paused"`
@@ -130,13 +135,16 @@ func (t *Tally) Add(stage Stage, count int64) {
 		t.Ready += count
 	case StageStuck:
 		t.Stuck += count
+	case StageDeferred:
+		t.Deferred += count
 	}
 }
 
+// Live returns the number of needs that are neither done nor closed.
+func (t Tally) Live() int64 { return t.Open + t.Claimed + t.Blocked + t.Paused + t.InReview }
+
 // Total returns the number of needs.
-func (t Tally) Total() int64 {
-	return t.Open + t.Claimed + t.Blocked + t.Paused + t.InReview + t.Done + t.Closed
-}
+func (t Tally) Total() int64 { return t.Live() + t.Done + t.Closed }
 
 // At returns the number of needs at a stage.
 func (t Tally) At(stage Stage) int64 {
@@ -145,8 +153,10 @@ func (t Tally) At(stage Stage) int64 {
 		return t.Ready
 	case StageStuck:
 		return t.Stuck
+	case StageDeferred:
+		return t.Deferred
 	case StageWaiting:
-		return t.Open - t.Ready - t.Stuck
+		return t.Open - t.Ready - t.Stuck - t.Deferred
 	}
 	return t.Of(stage.State())
 }

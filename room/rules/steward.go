@@ -43,6 +43,9 @@ func (s *step) setDials(seat *Seat, to Dials, byHuman bool) error {
 	if floor := (Dials{cmp.Or(to.Autonomy, seat.Floor.Autonomy), cmp.Or(to.Cadence, seat.Floor.Cadence)}); byHuman && floor != seat.Floor {
 		seat.Floor, seat.Version = floor, s.e.Seq
 	}
+	if byHuman && to.Autonomy != "" {
+		seat.Defaulted = false
+	}
 	for _, dial := range [...]struct{ name, to, floor string }{{"autonomy", to.Autonomy, seat.Floor.Autonomy}, {"cadence", to.Cadence, seat.Floor.Cadence}} {
 		if dial.to != "" && slices.Index(strictness, dial.to) < slices.Index(strictness, dial.floor) {
 			return Refuse(Forbidden, "Your human set %s to %s, and you cannot loosen it.", dial.name, dial.floor).
@@ -53,12 +56,46 @@ func (s *step) setDials(seat *Seat, to Dials, byHuman bool) error {
 	if seat.Custody == CustodyCheckedIn {
 		dials.Cadence = CadenceHuman
 	}
+	s.turnDials(seat, dials)
+	return nil
+}
+
+func (s *step) turnDials(seat *Seat, dials Dials) {
 	for _, handle := range append([]string{seat.Handle}, seat.Children...) {
 		member := s.editSeat(handle)
 		member.Stated = member.Stated && member.Dials == dials
 		member.Dials, member.Floor = dials, seat.Floor
 	}
-	return nil
+}
+
+// followSteward gives a seat its steward's setting of autonomy, unless a person has chosen one for the seat itself.
+// A stricter position that the agent has chosen stays.
+func (s *step) followSteward(seat *Seat) {
+	position, dials := s.Head.Charter.Autonomies[seat.Steward], seat.Dials
+	if seat.Floor.Autonomy != "" && !seat.Defaulted || position == seat.Floor.Autonomy {
+		return
+	}
+	if dials.Autonomy == seat.Floor.Autonomy || slices.Index(strictness, dials.Autonomy) < slices.Index(strictness, position) {
+		dials.Autonomy = position
+	}
+	seat.Floor.Autonomy, seat.Defaulted, seat.Version = position, position != "", s.e.Seq
+	s.turnDials(seat, dials)
+}
+
+// setAutonomy is the setting that each person has for their own seats.
+func (s *step) setAutonomy() error {
+	position := s.args.Value
+	if position == Unset {
+		position = ""
+	}
+	charter := s.charter()
+	charter.Autonomies = withValue(charter.Autonomies, s.e.Seat, position)
+	for _, seat := range s.liveSeats() {
+		if seat.Steward == s.e.Seat && seat.Parent == "" {
+			s.followSteward(s.editSeat(seat.Handle))
+		}
+	}
+	return checkAutonomy(s.args.Value)
 }
 
 // ChoosesRoles reports whether the seat named its own roles, and so may change them.
@@ -131,6 +168,7 @@ func (s *step) extendSeat() error {
 		return errFull
 	case seat.Ended != "":
 		seat.Ended = ""
+		s.followSteward(seat)
 		s.orphan(seat.Handle, false)
 	}
 	s.setEnd(seat, s.args.Ends)

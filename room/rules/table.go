@@ -22,10 +22,11 @@ const (
 	Release     = "release"
 	Extend      = "extend"
 	Dismiss     = "dismiss"
+	Reopen      = "reopen"
 )
 
 // Rulings lists every ruling.
-var Rulings = []string{BackToWork, StandDown, Redirect, Invalidated, Redirected, Complete, Approve, Reject, Dispute, Refer, Assign, Release, Extend, Dismiss}
+var Rulings = []string{BackToWork, StandDown, Redirect, Invalidated, Redirected, Complete, Approve, Reject, Dispute, Refer, Assign, Release, Extend, Dismiss, Reopen}
 
 // EndsPause reports whether a ruling is one of those on a pause.
 func EndsPause(ruling string) bool {
@@ -59,6 +60,7 @@ const (
 	holder       // the seat that holds the need
 	editor       // the need's author, its holder, or a chair
 	chair
+	judge // a chair or a reviewer
 	person
 	host
 	proxy // the board, or a chair who imports
@@ -113,13 +115,14 @@ var table = map[actKey]act{
 	{record.Refuse, ""}:  {re: aPost, unpause: true, do: (*step).say},
 	{record.Strike, ""}:  {re: aPost, unpause: true, do: (*step).strike},
 	{record.Bye, ""}:     {unpause: true, do: (*step).bye},
+	{record.Plan, ""}:    {since: 2, do: (*step).plan},
 	{record.Dials, ""}:   {unpause: true, unheld: true, do: (*step).ownDials},
 
 	{record.Close, Invalidated}: {by: chair, re: aNeed, from: live, closes: true, do: (*step).close},
 	{record.Close, Redirected}:  {by: chair, re: aNeed, from: live, closes: true, do: (*step).close},
 	{record.Close, Complete}:    {by: chair, re: aNeed, from: live, closes: true, do: (*step).close},
-	{record.Rule, Approve}:      {by: chair, re: aNeed, from: []NeedState{InReview}, closes: true, do: (*step).judge},
-	{record.Rule, Reject}:       {by: chair, re: aNeed, from: []NeedState{InReview}, do: (*step).judge},
+	{record.Rule, Approve}:      {by: judge, re: aNeed, from: []NeedState{InReview}, closes: true, do: (*step).judge},
+	{record.Rule, Reject}:       {by: judge, re: aNeed, from: []NeedState{InReview}, do: (*step).judge},
 	{record.Need, Dispute}:      {by: chair, re: aNeed, from: []NeedState{Done}, do: (*step).newNeed},
 	{record.Rule, Refer}:        {by: chair, re: aNeed, from: live, do: (*step).refer},
 	{record.Rule, Assign}:       {by: chair, re: aNeed, from: []NeedState{Open, Claimed, Blocked}, do: (*step).assign},
@@ -129,6 +132,7 @@ var table = map[actKey]act{
 	{record.Rule, StandDown}:    {by: chair, re: maybeNeed, from: []NeedState{Paused}, do: (*step).endPause},
 	{record.Rule, Redirect}:     {by: chair, re: maybeNeed, from: []NeedState{Paused}, do: (*step).endPause},
 	{record.Rule, Dismiss}:      {since: 2, by: chair, re: aPost, do: (*step).dismiss},
+	{record.Rule, Reopen}:       {since: 2, by: chair, re: aNeed, from: []NeedState{Closed}, do: (*step).undoClose},
 	{record.Orient, ""}:         {by: chair, do: (*step).orient},
 
 	{record.Config, ""}:  {by: person, do: (*step).config},
@@ -139,17 +143,19 @@ var table = map[actKey]act{
 	{record.Revoke, ""}:  {by: person, do: (*step).revoke},
 	{record.Redact, ""}:  {by: person, re: aPost, do: (*step).redact},
 
-	{record.Open, ""}:    {by: host, do: (*step).open},
-	{record.Seat, ""}:    {by: host, do: (*step).seatNew},
-	{record.Return, ""}:  {by: host, do: (*step).comeBack},
-	{record.Leave, ""}:   {by: host, do: (*step).leave},
-	{record.End, ""}:     {by: host, do: (*step).expire},
-	{record.Closing, ""}: {by: host, do: (*step).closing},
-	{record.Digest, ""}:  {by: host, do: (*step).digest},
-	{record.Stuck, ""}:   {by: host, do: (*step).stuck},
-	{record.Lapse, ""}:   {by: host, re: aNeed, from: working, do: (*step).lapse},
-	{record.Restore, ""}: {by: host, do: (*step).restore},
-	{record.Rewind, ""}:  {since: 2, by: host, do: (*step).rewind},
+	{record.Open, ""}:     {by: host, do: (*step).open},
+	{record.Seat, ""}:     {by: host, do: (*step).seatNew},
+	{record.Return, ""}:   {by: host, do: (*step).comeBack},
+	{record.Leave, ""}:    {by: host, do: (*step).leave},
+	{record.End, ""}:      {by: host, do: (*step).expire},
+	{record.Closing, ""}:  {by: host, do: (*step).closing},
+	{record.Digest, ""}:   {by: host, do: (*step).digest},
+	{record.Stuck, ""}:    {by: host, do: (*step).stuck},
+	{record.Lapse, ""}:    {by: host, re: aNeed, from: working, do: (*step).lapse},
+	{record.Restore, ""}:  {by: host, do: (*step).restore},
+	{record.Undefer, ""}:  {since: 2, by: host, do: (*step).undefer},
+	{record.Complete, ""}: {since: 2, by: host, re: aNeed, from: []NeedState{Open}, do: (*step).completeEpic},
+	{record.Rewind, ""}:   {since: 2, by: host, do: (*step).rewind},
 
 	{record.Move, ""}:   {by: proxy, re: aNeed, from: unpaused, do: (*step).move},
 	{record.Reopen, ""}: {by: proxy, re: aNeed, from: []NeedState{Done, Closed}, do: (*step).move},
@@ -169,9 +175,11 @@ func Verbs() []record.Verb {
 }
 
 // Holds reports whether a seat's autonomy dial keeps a post back until its human has seen it.
-func Holds(seat *Seat, p *record.Post) bool {
+// A done closes nothing if another has asked for the review of its need, which is nil for a post about none.
+func Holds(seat *Seat, p *record.Post, about *Need) bool {
 	a := table[actKey{p.Verb, p.Args.Ruling}]
-	return !a.unheld && (seat.Dials.Autonomy == AutonomyReview || seat.Dials.Autonomy == "" && a.closes)
+	reviewed := p.Verb == record.Done && about != nil && about.Review && about.ReviewAsker != seat.Root()
+	return !a.unheld && (seat.Dials.Autonomy == AutonomyReview || seat.Dials.Autonomy == "" && a.closes && !reviewed)
 }
 
 // Rulings returns those that the transition table allows on a need in this state.

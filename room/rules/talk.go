@@ -29,7 +29,7 @@ func (s *step) say() error {
 		if pause := s.pauseOf(s.author); pause != 0 {
 			return RefusePaused(s.author, pause, s.Head.Charter)
 		}
-		s.charter().Canon = withSection(s.Head.Charter.Canon, p.For, s.e.Seq)
+		s.charter().Canon = withValue(s.Head.Charter.Canon, p.For, s.e.Seq)
 		if err := CheckCount("canon", len(s.Head.Charter.Canon)); err != nil {
 			return err
 		}
@@ -102,7 +102,7 @@ func (s *step) withdraw(seq int64) {
 	}
 	for section, canon := range s.Head.Charter.Canon {
 		if canon == seq {
-			s.charter().Canon = withSection(s.Head.Charter.Canon, section, 0)
+			s.charter().Canon = withValue(s.Head.Charter.Canon, section, 0)
 		}
 	}
 }
@@ -132,6 +132,7 @@ func (s *step) bye() error {
 	if me.Person() || me.Handle == Board {
 		return Refuse(Invalid, "Only an agent's seat says bye.").Then("Release your claims instead.")
 	}
+	s.editSeat(me.Handle) // so that its review is settled
 	if s.pauseOf(me) == 0 {
 		s.releaseAll(me.Handle)
 	}
@@ -153,21 +154,19 @@ func (s *step) orient() error {
 	}
 	s.deliver(everyone)
 	if section := s.e.Post.For; section != "" {
-		s.charter().Sections = withSection(s.Head.Charter.Sections, section, seq)
+		s.charter().Sections = withValue(s.Head.Charter.Sections, section, seq)
 		return CheckCount("the section map", len(s.Head.Charter.Sections))
 	}
 	s.charter().Orientation = seq
 	return nil
 }
 
-// withSection returns a new map in which a section has seq, or is absent if seq is zero.
-func withSection(old map[string]int64, section string, seq int64) map[string]int64 {
-	m := map[string]int64{section: seq}
-	for name, at := range old {
-		if name != section {
-			m[name] = at
-		}
-	}
-	maps.DeleteFunc(m, func(_ string, at int64) bool { return at == 0 })
+// withValue returns a new map in which a key has a value, or is absent if that is zero.
+func withValue[V comparable](old map[string]V, key string, value V) map[string]V {
+	var zero V
+	m := map[string]V{}
+	maps.Copy(m, old)
+	m[key] = value
+	maps.DeleteFunc(m, func(_ string, v V) bool { return v == zero })
 	return m
 }

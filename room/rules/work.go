@@ -14,136 +14,12 @@ const (
 	justReleased = 10 * time.Minute
 )
 
-// newNeed posts a need, or a dispute, which is a need about a done one.
-func (s *step) newNeed() error {
-	e := s.e
-	if s.Head.Charter.Settings.Needs == "chair" && !s.author.Chair && !s.author.Person() {
-		return Refuse(Forbidden, "In this room only a chair posts needs.").Then("Suggest it with post(for=\"chair\").")
-	}
-	n := &Need{
-		N: e.Seq, ID: e.ID, State: Open, Author: e.Seat, Priority: DefaultPriority, Last: e.Seq,
-		Created: cmp.Or(s.args.When, e.At), Touched: e.At, Updated: cmp.Or(s.args.Updated, s.args.When), By: s.args.By, Origin: s.args.Source,
-	}
-	s.Needs = append(s.Needs, NeedChange{nil, n})
-	if !slices.Contains(s.args.Set, "title") {
-		return Refuse(Invalid, "title is required.").Then("Give the need a title.")
-	}
-	if err := s.setFields(n, true); err != nil {
-		return err
-	}
-	if s.target != nil {
-		n.Disputes = s.target.N
-		s.tellThread(s.target)
-	}
-	s.Thread = n.N
-	s.showOn(n)
-	if e.Via != record.ViaImport { // a whole backlog is not news; claim finds it
-		s.address(n.To, n.For)
-	}
-	return nil
-}
-
-func (s *step) edit() error {
-	old := s.target
-	if len(s.args.Set) == 0 {
-		return Refuse(Invalid, "The edit of #%d changes nothing.", old.N).Then("Give the fields to change.")
-	}
-	n := s.editNeed(old.N)
-	if err := s.setFields(n, false); err != nil {
-		return err
-	}
-	if old.Review && !n.Review && !s.author.Person() && (s.sameAgent(old.Holder) || old.Author != s.e.Seat && !s.author.Chair) {
-		return Refuse(Forbidden, "The review of #%d is not yours to waive.", n.N).Then("Ask another chair or your human.")
-	}
-	if n.Holder != "" && n.Live() {
-		if err := s.checkFiles(n); err != nil {
-			return err
-		}
-	}
-	if s.e.V > 1 && n.State == InReview && len(n.Waits) > 0 && !slices.Equal(n.Waits, old.Waits) && !s.proxied() {
-		return Refuse(Conflict, "#%d is in review, and takes no prerequisite.", n.N).Then("Reject it first, or post a new need.")
-	}
-	n.Prior.Released, n.Source.Edit = 0, s.e.Seq
-	s.tellThread(old)
-	if n.State == Open && (n.To != old.To || n.For != old.For) {
-		s.address(n.To, n.For)
-	}
-	return nil
-}
-
-// setFields gives a need the values that the post carries. Words count only
-// where args.set names them, so that a redacted entry replays the same way.
-func (s *step) setFields(n *Need, fresh bool) error {
-	p, a, w, seq := &s.e.Post, s.args, &s.e.Words, s.e.Seq
-	for _, field := range a.Set {
-		switch field {
-		case "title":
-			n.Title, n.Source.Title = w.Title, seq
-			if err := s.require(w.Title, "title", "the need a title"); err != nil {
-				return err
-			}
-		case "text":
-			n.Source.Text = seq
-		case "detail":
-			n.Source.Detail = seq
-		case "tags":
-			n.Tags, n.Source.Tags = w.Tags, seq
-		case "dependencies":
-			n.Source.Dependencies = seq
-		case "to", "for", "priority", "after", "files", "item", "review", "assignee":
-		default:
-			return Refuse(Invalid, "A need has no field %.40q.", field).Then("Leave it out.")
-		}
-	}
-	set := func(field string) bool { return fresh || slices.Contains(a.Set, field) }
-	if set("for") {
-		n.For = p.For
-	}
-	if set("priority") && a.Priority != nil {
-		n.Priority = *a.Priority
-	}
-	if set("files") {
-		n.Files = a.Files
-	}
-	if set("item") {
-		n.Item = a.Item
-	}
-	if set("review") {
-		n.Review = a.Review
-	}
-	if set("assignee") {
-		n.Assignee = a.Assignee
-	}
-	if set("to") {
-		if err := s.addressNeed(n, p.To); err != nil {
-			return err
-		}
-	}
-	if set("after") {
-		return s.setAfter(n, a.After)
-	}
-	return nil
-}
-
-// addressNeed addresses a need to a handle, which may be one that has yet to join.
-func (s *step) addressNeed(n *Need, to string) error {
-	seat := s.seat(to)
-	switch {
-	case to == Host || to == All || to == Canon:
-		return Refuse(Invalid, "A need cannot be addressed to %s.", to).Then("Name a seat, or leave out to.")
-	case seat != nil && seat.Ended != "" && !s.proxied():
-		return Refuse(Conflict, "The seat %s has ended, so nobody could claim this need.", to).Then("Address another seat or a role.")
-	}
-	n.To, n.Orphaned = to, seat != nil && seat.Ended != ""
-	if !s.proxied() && !n.Proxy {
-		n.Assignee = ""
-	}
-	return nil
-}
-
 func (s *step) claim() error {
 	old, me := s.target, s.author
+	s.routine = true
 	switch {
+	case s.args.Way == WayReview && s.e.V > 1:
+		return s.claimReview()
 	case me.Handle == Board:
 		return Refuse(Forbidden, "The board claims for a byline.").Then("Move the task to in_progress.")
 	case old.State == Claimed && slices.Contains(me.Handed, old.N):
@@ -178,8 +54,14 @@ func CheckClaim(n *Need, me *Seat) error {
 		return Refuse(Conflict, "#%d waits on %s, which was invalidated, so a chair must edit or close it.", n.N, Numbers(n.Dead)).Then(claimAnother)
 	case len(n.Waits) > 0:
 		return Refuse(Conflict, "#%d waits on %s.", n.N, Numbers(n.Waits)).Then(claimAnother).OrRun("claim")
+	case n.Defer != 0:
+		return Refuse(Conflict, "#%d is deferred until %s.", n.N, n.Defer).Then(claimAnother).OrRun("need --edit %d --defer now", n.N)
+	case n.Inherits.Deferral != 0:
+		return Refuse(Conflict, "#%d is part of #%d, which is deferred.", n.N, n.Inherits.Deferral).Then(claimAnother).OrRun("need --edit %d --defer now", n.Inherits.Deferral)
+	case n.Inherits.Waits != 0:
+		return Refuse(Conflict, "#%d is part of #%d, which waits on other needs.", n.N, n.Inherits.Waits).Then(claimAnother).OrRun("claim")
 	}
-	return nil
+	return checkWorkable(n)
 }
 
 // JustReleased reports whether the seat gave the need back a moment ago, with nothing changed since.
@@ -253,6 +135,7 @@ func (s *step) done() error {
 			Then("Give it back with release(need=%d), or ask a chair to take that out of its after.", n.N).OrRun("release WHY --need %d", n.N)
 	}
 	s.report(n)
+	n.Source.Done = s.e.Seq
 	s.tellThread(n)
 	s.deliver(chairs)
 	if n.Review {
@@ -266,6 +149,9 @@ func (s *step) done() error {
 func (s *step) release() error {
 	if err := s.require(s.e.Words.Text, "why", "the reason, and what the next holder should know"); err != nil {
 		return err
+	}
+	if s.args.Way == WayReview && s.e.V > 1 {
+		return s.releaseReview()
 	}
 	n := s.editNeed(s.target.N)
 	s.report(n)
@@ -331,7 +217,7 @@ func (s *step) reopen(n *Need) {
 	s.tellThread(n)
 	s.letGo(n)
 	n.State = Open
-	s.address(n.To, n.For)
+	s.announce(n.To, n.For)
 }
 
 // moveTo ends the work on a need: it goes into review, or is done or closed.

@@ -154,7 +154,7 @@ func (w *write) post(post record.Post, words record.Words) {
 // so that whatever else is wrong with the request is said first; run then refuses the whole.
 func (w *write) postAsSeat(e *record.Entry) (err error) {
 	e.Post.Args.By = ""
-	if w.req.Reviewed || !rules.Holds(w.t.Seat(w.handle), &e.Post) {
+	if w.req.Reviewed || !rules.Holds(w.t.Seat(w.handle), &e.Post, w.t.Need(e.About())) {
 		_, err = w.request.Append(e, w.req.Reviewed)
 		return err
 	}
