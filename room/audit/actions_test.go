@@ -114,7 +114,7 @@ func (w *world) needRequest() room.NeedRequest {
 		Title: new(w.word()), Text: maybe(w, 2, new(w.word())), Detail: maybe(w, 6, new(w.word())), Tags: maybe(w, 4, &[]string{w.word(), "shared"}),
 		To: maybe(w, 6, new(w.handle())), For: maybe(w, 8, new(oneOf(w, "api", "web", ""))), Priority: maybe(w, 3, new(oneOf(w, 0, 1, 4))),
 		After: maybe(w, 3, &[]room.Ref{w.ref(), w.ref(rules.Open)}), Files: maybe(w, 2, new(w.files())), Review: maybe(w, 3, new(oneOf(w, true, true, false))),
-		Item: maybe(w, 6, new("T-1")),
+		Item: maybe(w, 6, new("T-1")), Parent: maybe(w, 6, new(w.ref(rules.Open))), Defer: maybe(w, 8, new(oneOf(w, "30m", "30m", "someday", ""))),
 	}
 }
 
@@ -138,6 +138,10 @@ var actions = map[string]action{
 		req := w.needRequest()
 		req.Edit, req.Title = w.ref(rules.Open, rules.Claimed, rules.InReview, rules.Paused), maybe(w, 2, req.Title)
 		return errOf(w.chair().Need(w.ctx, req))
+	}},
+	"plan": {2, func(w *world) error {
+		const plan = `{name: %s, needs: [{key: epic, title: %s, needs: [{key: %s, title: %s, priority: 0}]}]}`
+		return errOf(w.chair().Plan(w.ctx, room.PlanRequest{Plan: fmt.Sprintf(plan, oneOf(w, "shop", "site", "docs"), w.word(), oneOf(w, "a", "a", "b"), w.word())}))
 	}},
 	"claim": {20, func(w *world) error {
 		return errOf(w.worker().Claim(w.ctx, room.ClaimRequest{Need: maybe(w, 2, w.ref(rules.Open)), Files: w.files()}))
@@ -187,6 +191,10 @@ var actions = map[string]action{
 			req.Need = w.ref(rules.Done)
 		case rules.Assign:
 			req.Seat = w.handle()
+		case rules.Invalidated:
+			req.Children = maybe(w, 2, true)
+		case rules.Reopen:
+			req.Need, req.Children = w.ref(rules.Closed), maybe(w, 2, true)
 		case rules.Dismiss:
 			req.Need = room.N(w.need().Asked)
 		}

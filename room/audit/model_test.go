@@ -41,6 +41,7 @@ func TestMain(m *testing.M) {
 func TestTablesAlwaysEqualAReplay(t *testing.T) {
 	for database, name := range map[string]func(testing.TB) string{"sqlite": func(testing.TB) string { return "model" }, "postgres": pgtest.Room} {
 		t.Run(database, func(t *testing.T) {
+			name(t) // which may skip the test
 			verbs := map[record.Verb]int{}
 			rapid.Check(t, func(rt *rapid.T) {
 				w := newWorld(rt, room.Options{Home: t.TempDir(), Dir: t.TempDir(), Room: name(t)})
@@ -54,7 +55,7 @@ func TestTablesAlwaysEqualAReplay(t *testing.T) {
 				w.finish(verbs)
 			})
 			t.Logf("entries by verb: %v", verbs)
-			if database != "sqlite" || t.Failed() {
+			if database != "sqlite" || t.Failed() || testing.Short() { // which makes a single run
 				return
 			}
 			for _, verb := range rules.Verbs() {
@@ -184,6 +185,10 @@ func (w *world) faultOfNeed(n *room.Need) string {
 		return fmt.Sprintf("should wait on %v, of which %v are dead", waits, dead)
 	case w.reaches(n.After, n.N, map[int64]bool{}):
 		return "comes after itself"
+	case n.Children != w.childrenOf(n):
+		return fmt.Sprintf("should have the children %+v", w.childrenOf(n))
+	case n.Held() && (n.Epic || n.Children.Live > 0):
+		return "is held, though its children are the work"
 	case n.State == rules.Open && n.Holder != "", n.Held() && holder.Seat == nil:
 		return "has the wrong holder for its state"
 	case n.Live() && n.Orphaned != (addressee.Seat != nil && addressee.Ended != ""):
@@ -203,6 +208,22 @@ func (w *world) faultOfNeed(n *room.Need) string {
 		}
 	}
 	return ""
+}
+
+func (w *world) childrenOf(parent *room.Need) (children rules.Children) {
+	for _, n := range w.needs {
+		if n.Parent != parent.N {
+			continue
+		}
+		children.All++
+		if n.Live() {
+			children.Live++
+		}
+		if n.Satisfies() {
+			children.Done++
+		}
+	}
+	return children
 }
 
 // collide reports whether two agents are at work on the same files. A child is its parent's agent once it has left.

@@ -133,6 +133,9 @@ func TestTheFormatPageListsEveryVerbRulingAndMember(t *testing.T) {
 
 // Each byte is changed in one bit, or to a byte that a lenient reader would pass over.
 func TestEveryChangedByteIsRefusedAndItsEntryNamed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it verifies thousands of files")
+	}
 	for _, name := range []string{"short.jsonl", "receipt.jsonl"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
