@@ -111,7 +111,7 @@ func (s *site) killMigration(after time.Duration) {
 		if err := cmd.Process.Kill(); !errors.Is(err, os.ErrProcessDone) {
 			check(s.t, err)
 		}
-		<-exited
+		s.t.Logf("after %s: %v", after, <-exited)
 	}
 }
 
