@@ -19,6 +19,7 @@ import (
 	"dispatchroom/internal/session"
 	"dispatchroom/internal/sweep"
 	"dispatchroom/room/rules"
+	"dispatchroom/room/worktree"
 )
 
 // Options say which room to open.
@@ -34,6 +35,9 @@ type Options struct {
 	SealKey string
 	// Now replaces the clock.
 	Now func() time.Time
+	// Moved, if set, says to which other worktree a seat's agent has gone.
+	// The stamps and files of a [Conn]'s seats follow it.
+	Moved worktree.Moves
 	// NoMigrate refuses every call on a room that an earlier version wrote.
 	// Otherwise the first use of such a room in Home migrates it; see [Room.Migrate].
 	NoMigrate bool
@@ -54,7 +58,8 @@ var ErrNoRoom = engine.ErrNoRoom
 // write, and until then looks return [ErrNoRoom].
 func Open(opts Options) (*Room, error) {
 	e, err := engine.Open(engine.Config{
-		Home: opts.Home, Room: opts.Room, Dir: opts.Dir, SealKey: opts.SealKey, Now: opts.Now, NoMigrate: opts.NoMigrate, Migrating: opts.Migrating,
+		Home: opts.Home, Room: opts.Room, Dir: opts.Dir, SealKey: opts.SealKey, Now: opts.Now, Moved: opts.Moved,
+		NoMigrate: opts.NoMigrate, Migrating: opts.Migrating,
 		Sweep: sweep.Run, Upgrade: migrate.FromV1,
 		Index: func(ctx context.Context, e *engine.Engine) error { return search.Fill(ctx, e, nil) },
 	})

@@ -25,6 +25,7 @@ import (
 type Config struct {
 	Home, Room, Dir, SealKey string
 	Now                      func() time.Time
+	Moved                    worktree.Moves
 
 	// NoMigrate leaves a room of an earlier schema alone, and refuses every call on it.
 	NoMigrate bool
@@ -115,6 +116,11 @@ func (e *Engine) Folder() string {
 
 // Origin returns where the caller works.
 func (e *Engine) Origin() worktree.Origin { return e.place.Origin }
+
+// OriginOf returns where the agent of a seat that this process serves works now.
+func (e *Engine) OriginOf(handle string) worktree.Origin {
+	return e.cfg.Moved.Follow(e.Origin(), handle)
+}
 
 // database opens the store on first use.
 func (e *Engine) database(ctx context.Context, create bool) (*store.DB, error) {

@@ -42,6 +42,8 @@ type Options struct {
 	CA string
 	// Token is a seat's bearer token, or empty.
 	Token string
+	// Moved is that of [room.Options].
+	Moved worktree.Moves
 }
 
 // IsURL reports whether a room is named by the address of its server.
@@ -56,8 +58,8 @@ type Client struct {
 	http   *http.Client
 	token  string
 	files  folder
-	tree   *worktree.Tree // nil outside any project
-	origin worktree.Origin
+	origin worktree.Origin // its Tree is nil outside any project
+	moved  worktree.Moves
 
 	// abandoned is the failure of the first call that gave up after the host had left. The calls
 	// behind it get the same at once, so that the process ends and no write overtakes another.
@@ -88,15 +90,12 @@ func New(opts Options) (*Client, error) {
 				Then("Give --ca the certificate that signed the server's.")
 		}
 	}
-	c := &Client{
-		base: base, token: token,
+	return &Client{
+		base: base, token: token, origin: locate.OriginOf(opts.Dir), moved: opts.Moved,
 		// Keys are filed by address, so that no other server is ever shown them.
 		files: folder(filepath.Join(opts.Home, "remote", seats.Hash(base)[:16])),
 		http:  &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
-	}
-	c.origin = locate.OriginOf(opts.Dir)
-	c.tree = c.origin.Tree
-	return c, nil
+	}, nil
 }
 
 // parseURL returns a server's address in one spelling. No message repeats it, since it may hold a token.
@@ -120,10 +119,10 @@ func parseURL(address string) (string, error) {
 }
 
 func (c *Client) worktree() string {
-	if c.tree == nil {
+	if c.origin.Tree == nil {
 		return ""
 	}
-	return c.tree.Root
+	return c.origin.Tree.Root
 }
 
 // A sending is one request, with all its tries.

@@ -54,6 +54,7 @@ type Conn struct {
 
 	mu      sync.Mutex
 	token   string
+	seated  string       // the handle that the connection last took
 	known   bool         // the room may know the token
 	launch  *room.Launch // a seat from the host's configuration that is not yet taken
 	remarks []string
@@ -83,8 +84,15 @@ func (c *Conn) takeToken(handle string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.known && handle != "" && handle != room.Owner && session.TokenHandle(c.client.token) == handle {
-		c.token, c.known = c.client.token, true
+		c.token, c.known, c.seated = c.client.token, true, handle
 	}
+}
+
+// handle returns the seat of a call that names none.
+func (c *Conn) handle() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.seated
 }
 
 func (c *Conn) byToken() bool {
@@ -166,7 +174,7 @@ func (c *Conn) Join(ctx context.Context, req room.JoinRequest) (*room.Briefing, 
 		return nil, err
 	}
 	for _, w := range b.Held {
-		c.client.checkMerged(w)
+		Seat{c.client, c, b.Seat}.checkMerged(w)
 	}
 	b.Remarks = append(c.Remarks(), b.Remarks...)
 	return b, nil

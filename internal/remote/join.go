@@ -43,7 +43,7 @@ func (c *Conn) requestSeat(ctx context.Context, k seatRequest) (*seatGrant, erro
 	c.unanswered, c.grant = seatRequest{}, grant
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.known = true
+	c.known, c.seated = true, grant.Handle
 	if k.Code != "" {
 		c.launch = nil
 	}

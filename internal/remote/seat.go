@@ -1,10 +1,12 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 
 	"dispatchroom/internal/ops"
 	"dispatchroom/room"
+	"dispatchroom/room/worktree"
 )
 
 // A Seat makes one seat's calls: an agent's, through a [Conn], or a command's, from [Client.Command].
@@ -34,10 +36,10 @@ func (s Seat) Do(ctx context.Context, op ops.Call) (err error) {
 	}
 	switch res := op.Result.(type) {
 	case **room.Receipt:
-		s.client.checkMerged((*res).Work)
+		s.checkMerged((*res).Work)
 	case **room.Thread:
 		if s.conn != nil {
-			s.client.checkMerged((*res).Work)
+			s.checkMerged((*res).Work)
 		}
 	}
 	return nil
@@ -49,8 +51,8 @@ func (s Seat) exchange(ctx context.Context, op ops.Call) (r reply, err error) {
 	}
 	c := &call{As: s.as, Agent: s.conn != nil, Request: op.Request}
 	out := &sending{path: rpcPath + op.Name, body: c, result: op.Result, wait: op.Wait(), fragile: op.Effect == ops.Governs}
-	if op.Effect >= ops.Posts && s.client.tree != nil {
-		c.Client.Branch, c.Client.Commit = s.client.tree.Head()
+	if op.Effect >= ops.Posts && s.client.origin.Tree != nil {
+		c.Client.Branch, c.Client.Commit = s.origin().Tree.Head()
 	}
 	if s.conn != nil {
 		return s.conn.deliver(ctx, out, &c.Client, op.Effect)
@@ -58,18 +60,24 @@ func (s Seat) exchange(ctx context.Context, op ops.Call) (r reply, err error) {
 	return s.deliver(ctx, out, &c.Client, op.Effect)
 }
 
+// origin returns where the seat works at this moment.
+func (s Seat) origin() worktree.Origin {
+	if s.conn == nil {
+		return s.client.origin
+	}
+	origin := s.client.moved.Follow(s.client.origin, cmp.Or(s.as, s.conn.handle()))
+	origin.Dir = "" // only a command is typed in a folder
+	return origin
+}
+
 // paths returns files as paths of this machine's repository, of which the server knows nothing.
 func (s Seat) paths(files []string) ([]string, error) {
-	origin := s.client.origin
-	if s.conn != nil {
-		origin.Dir = "" // only a command is typed in a folder
-	}
-	paths, err := origin.Paths(files)
+	paths, err := s.origin().Paths(files)
 	return append([]string{}, paths...), err // sent as null, an empty list would clear nothing
 }
 
-func (c *Client) checkMerged(w *room.Work) {
-	if w != nil && c.tree != nil {
-		w.CheckMerged(c.tree)
+func (s Seat) checkMerged(w *room.Work) {
+	if w != nil && s.client.origin.Tree != nil {
+		w.CheckMerged(s.origin().Tree)
 	}
 }

@@ -54,7 +54,11 @@ type Git interface {
 
 // LocalClient returns the client of a front in this process.
 func LocalClient(e *engine.Engine, via record.Via) Client {
-	client := Client{Origin: e.Origin()}
+	return clientAt(e.Origin(), via)
+}
+
+func clientAt(origin worktree.Origin, via record.Via) Client {
+	client := Client{Origin: origin}
 	if via != record.ViaCLI {
 		client.Origin.Dir = "" // only a command is typed in a folder
 	}
@@ -81,8 +85,17 @@ func (c *Caller) Handle() string { return c.handle }
 // Via returns the front through which it calls.
 func (c *Caller) Via() record.Via { return c.via }
 
-// Client returns what its front knows.
-func (c *Caller) Client() Client { return c.client }
+// Client returns what its front knows. That of an agent on this machine is of the
+// worktree in which it works at this moment, and finding that reads files.
+func (c *Caller) Client() Client {
+	if c.conn == nil || c.client.Origin.Tree == nil {
+		return c.client
+	}
+	return clientAt(c.engine.OriginOf(c.handle), c.via)
+}
+
+// RequestKey returns its client's Key.
+func (c *Caller) RequestKey() string { return c.client.Key }
 
 // Root returns the caller that owns this one's session: itself, or a child's parent.
 func (c *Caller) Root() *Caller { return cmp.Or(c.parent, c) }

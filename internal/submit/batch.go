@@ -29,7 +29,7 @@ var ErrBatchHeld = rules.Refuse(rules.Pending, "NOT POSTED: the seat's autonomy 
 // PostAll answers a batch. The outcome is that of its last post, with what all of them freed and released.
 func PostAll(t *engine.Tx, c *session.Caller, me *rules.Seat, b Batch) (*Outcome, error) {
 	said, _ := json.Marshal(b.Said, jsontext.AllowInvalidUTF8(true)) // what is wrong with it is for the rules to say
-	r, err := NewRequest(t, c, me, said, c.Client().Key)
+	r, err := NewRequest(t, c, me, said, c.RequestKey())
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ type Outcome struct {
 // Post answers a call.
 func Post(t *engine.Tx, c *session.Caller, me *rules.Seat, call Call) (*Outcome, error) {
 	e := call.Entry
-	key := c.Client().Key
+	key := c.RequestKey()
 	if call.Follows {
 		key = ""
 	}
