@@ -74,6 +74,7 @@ type Receipt struct {
 	Passed    []Passed `json:"passed,omitempty"`    // for a claim that took nothing, the first ready needs
 	Tally     Tally    `json:"tally"`
 	Autonomy  string   `json:"autonomy,omitzero"` // the caller's dial; empty is unset
+	Reviewer  bool     `json:"reviewer,omitzero"` // the caller is one
 
 	// Needs has, for an edit or a ruling of several, each as it is now. Post is then the last one's.
 	Needs []*Need `json:"needs,omitempty"`
@@ -119,6 +120,7 @@ type Work struct {
 	After  []Before `json:"after,omitempty"`
 
 	Shipped string   `json:"shipped,omitzero"` // what its done said, if it is done or in review
+	Where   string   `json:"where,omitzero"`   // likewise
 	Parent  *Work    `json:"parent,omitzero"`  // with only its need and text
 	Drafts  []*Draft `json:"drafts,omitempty"` // a thread's: held posts about it; their words are for chairs, people and their own seat
 

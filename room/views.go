@@ -72,7 +72,8 @@ func work(t *engine.Tx, n *Need) *Work {
 		seqs = append(seqs, b.Source.Done)
 	}
 	words := t.Words(seqs...)
-	w := &Work{Need: n, Notes: posts(t, n.Notes), Text: TextOf(n, words), Detail: words[n.Source.Detail].Detail, Shipped: words[n.Source.Done].Shipped}
+	w := &Work{Need: n, Notes: posts(t, n.Notes), Text: TextOf(n, words), Detail: words[n.Source.Detail].Detail}
+	w.Shipped, w.Where = words[n.Source.Done].Shipped, words[n.Source.Done].Where
 	for _, b := range before {
 		w.After = append(w.After, Before{Need: b, Shipped: words[b.Source.Done].Shipped})
 	}

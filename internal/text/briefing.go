@@ -27,12 +27,16 @@ func (v View) Briefing(b *room.Briefing) string {
 
 	blocks := v.orientation(b)
 	for _, w := range b.Held {
-		line := "You hold " + clip(v.needLine(b.Now, w.Need, 0), 2*titleBytes)
+		reviews := w.Need.N == me.Reviews
+		line := cmp.Or(when(reviews, "You review "), "You hold ") + clip(v.needLine(b.Now, w.Need, 0), 2*titleBytes)
 		after := slices.DeleteFunc(slices.Clone(w.After), func(b room.Before) bool { return !b.Lacking })
 		blocks = append(blocks, block{line, lines(handover(w.Need), lines(prerequisites(&room.Work{After: after})...), lines(unmerged(w)...), spec(w)), v.more(w.Need.N)})
+		if reviews {
+			blocks = append(blocks, v.finishedBy(w))
+		}
 		blocks = append(blocks, v.notes(b.Now, w, max(notesShown/len(b.Held), 1))...)
 	}
-	if len(me.Holds) > len(b.Held) {
+	if len(me.Holds) > 0 && !slices.ContainsFunc(b.Held, func(w *room.Work) bool { return w.Need.N == me.Holds[len(me.Holds)-1] }) {
 		blocks = append(blocks, block{head: fmt.Sprintf("You hold %d in all: ledger(holder=%s).", len(me.Holds), me.Handle)})
 	}
 	for _, n := range b.Ready {
@@ -43,15 +47,13 @@ func (v View) Briefing(b *room.Briefing) string {
 
 func remarks(b *room.Briefing) string { return clip(Line(join(" ", b.Remarks...)), 900) }
 
+// positions says what each position of the autonomy dial means.
+const positions = "With run you post without asking; with interject you say what you will claim or close, so your human can stop you; " +
+	"with review your human sees each post first; unset, what closes work waits for your human's review."
+
 func dials(me *room.Seat) string {
 	d := me.Dials
-	autonomy := map[string]string{
-		"":                      "unset (what closes work waits for your human's review)",
-		rules.AutonomyRun:       "run (post without asking)",
-		rules.AutonomyInterject: "interject (say what you will claim or close, so your human can stop you)",
-		rules.AutonomyReview:    "review (your human sees each post first)",
-	}[d.Autonomy]
-	line := "Autonomy: " + autonomy + ". Cadence: " + cmp.Or(d.Cadence, "unset") + "."
+	line := "Autonomy: " + cmp.Or(d.Autonomy, "unset") + ". Cadence: " + cmp.Or(d.Cadence, "unset") + ". " + positions
 	ask := join(" and ", when(d.Autonomy == "", "autonomy (interject, review or run)"), when(d.Cadence == "", "cadence (woken by human or scheduler)"))
 	if ask == "" || me.Parent != "" {
 		return line
@@ -62,9 +64,7 @@ func dials(me *room.Seat) string {
 // orientation lists the chair's standing words, those for the seat's own roles first.
 func (v View) orientation(b *room.Briefing) []block {
 	var blocks []block
-	add := func(name string, p *room.Post) {
-		blocks = append(blocks, block{fmt.Sprintf("%s%s (#%d by %s):", name, label(" ", p.Post.For), p.Seq, p.Seat), words(p), v.more(p.Seq)})
-	}
+	add := func(name string, p *room.Post) { blocks = append(blocks, v.standing(name, p)) }
 	if p := b.Orientation.Text; p != nil {
 		add("Orientation", p)
 	}
@@ -88,17 +88,28 @@ func (v View) orientation(b *room.Briefing) []block {
 	return blocks
 }
 
+// standing renders the orientation, a section or a canon note.
+func (v View) standing(name string, p *room.Post) block {
+	return block{fmt.Sprintf("%s%s (#%d by %s):", name, label(" ", p.Post.For), p.Seq, p.Seat), words(p), v.more(p.Seq)}
+}
+
 func firstStep(b *room.Briefing) string {
 	switch {
 	case b.Pause != nil:
 		return ""
+	case b.Me.Reviews != 0:
+		return "Next: carry on with your review. " + verdict(b.Me.Reviews)
 	case len(b.Me.Holds) > 0:
 		need := cmp.Or(when(len(b.Me.Holds) == 1, fmt.Sprint(b.Me.Holds[0])), "N")
-		return "Next: carry on with what you hold. Report with status, finish with done(need=" + need + "), or release it."
+		return "Next: carry on with what you hold. Report with status, finish with done(need=" + need + ", claim=true), or release it."
 	case b.Me.Chair:
-		return "Next: read_since, then ledger for what still waits on a chair. Answer with rule or post, and post work with need."
+		return "Next: read_since, then ledger for what still waits on a chair. Answer with rule or post, and post work with plan or need."
+	case b.Me.Reviewer:
+		return "Next: claim(wait=45) takes a need that awaits review."
 	case len(b.Ready) > 0:
-		return "Next: claim takes the best ready need."
+		return "Next: claim takes the best ready need, and brings your news."
+	case b.Tally.Live() == 0 && b.Tally.Total() > 0:
+		return workFinished + " claim(wait=45) waits for more."
 	}
 	return "Next: nothing is ready for you; claim(wait=45) waits for work."
 }

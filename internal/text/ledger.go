@@ -40,7 +40,7 @@ func (v View) table(now room.Time, t room.Table, roster bool) string {
 
 func (v View) seatRow(now room.Time, t room.Table, s *room.Seat, roster bool) string {
 	at, marks := "no post yet", join(", ", when(s.Pause != 0, "PAUSED"), when(s.Away, "away"), s.Ended,
-		when(slices.Contains(t.Gone, s.Handle), "not connected"), label("holds ", rules.Numbers(s.Holds)))
+		when(slices.Contains(t.Gone, s.Handle), "not connected"), label("holds ", rules.Numbers(s.Holds)), label("reviews ", num(s.Reviews)))
 	if s.At != 0 {
 		at = age(now, s.At)
 	}
@@ -89,7 +89,7 @@ func (v View) columns(heading string, rows []string) string {
 
 // Tally counts a room's needs by state, in one phrase.
 func Tally(t room.Tally) string {
-	open := counted(t.Open, "open") + when(t.Open > 0, " ("+join(", ", fmt.Sprint(t.Ready, " ready"), counted(t.Stuck, "stuck"))+")")
+	open := counted(t.Open, "open") + when(t.Open > 0, " ("+join(", ", fmt.Sprint(t.Ready, " ready"), counted(t.Stuck, "stuck"), counted(t.Deferred, "deferred"))+")")
 	all := join(", ", open, counted(t.Claimed, "claimed"), counted(t.Blocked, "blocked"), counted(t.Paused, "paused"),
 		counted(t.InReview, "in review"), counted(t.Done, "done"), counted(t.Closed, "closed"))
 	if all == "" {
@@ -100,7 +100,13 @@ func Tally(t room.Tally) string {
 
 // Ledger renders a page of needs, as req asked for it, and the overview's status table.
 func (v View) Ledger(l *room.Ledger, req room.LedgerRequest) string {
-	head := "Room " + token(l.Room, 100) + ": " + Tally(l.Tally) + when(l.Aging > 0, "; "+atLeast(l.Aging)+" aging") + "." +
+	filter := filters(req)
+	narrowed := filters(room.LedgerRequest{State: req.State}) != filter
+	tally := Tally(l.Tally)
+	if narrowed && l.Tally.Total() == 0 {
+		tally = "none"
+	}
+	head := "Room " + token(l.Room, 100) + when(narrowed, ", matching") + ": " + when(l.Partial, "at least ") + tally + when(l.Aging > 0, "; "+atLeast(l.Aging)+" aging") + "." +
 		when(l.Page > 1, fmt.Sprintf(" Page %d.", l.Page))
 	var paused string
 	if n := len(l.Paused); n > 0 && v.Audience == Agent { // a person has them under [View.Waiting]
@@ -108,7 +114,6 @@ func (v View) Ledger(l *room.Ledger, req room.LedgerRequest) string {
 	}
 	head = lines(head, when(l.RoomPause, "The whole room is paused until a person lifts it."), paused)
 
-	filter := join(", ", argument("query", req.Query), argument("state", req.State), argument("holder", req.Holder), argument("tag", req.Tag))
 	seats := strings.EqualFold(strings.TrimSpace(req.State), room.StateSeats)
 	var next string
 	switch page := max(l.Page, 1) + 1; {
@@ -120,7 +125,7 @@ func (v View) Ledger(l *room.Ledger, req room.LedgerRequest) string {
 	case filter != "" || l.Page > 1:
 		next = "No need matches."
 	default:
-		next = "Post one with " + v.say("need(title).", "`dispatch need TITLE`.")
+		next = "Post one with " + v.say("need(title), or many with plan.", "`dispatch need TITLE`.")
 	}
 	table := v.table(l.Now, l.Table, true)
 	if v.Audience == Person {
@@ -130,6 +135,12 @@ func (v View) Ledger(l *room.Ledger, req room.LedgerRequest) string {
 	for i, n := range l.Needs {
 		blocks[i].head = clip(v.needLine(l.Now, n, l.Settings.Aging), 2*titleBytes)
 	}
+	for _, d := range l.Drafts[:min(len(l.Drafts), draftsShown)] {
+		blocks = append(blocks, heldDraft(d))
+	}
+	if len(l.Drafts) > draftsShown {
+		blocks = append(blocks, block{head: Count(len(l.Drafts)-draftsShown, "more draft") + ": each shows on its need."})
+	}
 	if seats {
 		table = ""
 		for _, s := range l.Table.Rows {
@@ -137,6 +148,23 @@ func (v View) Ledger(l *room.Ledger, req room.LedgerRequest) string {
 		}
 	}
 	return v.frame(l.Notices, head, share(bodyLimit.Less(Size(lines(head, next, table))), blocks), next, table)
+}
+
+// draftsShown is how many held drafts an agent's overview lists.
+const draftsShown = 5
+
+// filters writes a request's as the arguments that ask for its next page.
+func filters(req room.LedgerRequest) string {
+	tags := argument("tag", req.Tag)
+	if req.Tags != nil && len(*req.Tags) > 0 {
+		tags = "tag=[" + clip(join(", ", token(req.Tag, 200), tokens(*req.Tags)), 400) + "]"
+	}
+	var priority string
+	if req.Priority != nil {
+		priority = strconv.Itoa(*req.Priority)
+	}
+	return join(", ", argument("query", req.Query), argument("state", req.State), argument("holder", req.Holder), tags,
+		argument("priority", priority), argument("parent", string(req.Parent)), argument("since", req.Since))
 }
 
 func argument(name, value string) string { return label(name+"=", token(value, 200)) }
@@ -163,7 +191,8 @@ func (v View) needColumns(l *room.Ledger) string {
 func (v View) Roster(r *room.Roster) string {
 	rows := make([]string, len(r.Seats))
 	for i, m := range r.Seats {
-		standing := join(", ", m.Ended, when(m.Paused, "PAUSED"), when(m.Away, "away"), when(m.Open, "connected"), label("holds ", rules.Numbers(m.Holds)))
+		standing := join(", ", m.Ended, when(m.Paused, "PAUSED"), when(m.Away, "away"), when(m.Open, "connected"), label("holds ", rules.Numbers(m.Holds)),
+			label("reviews ", num(m.Reviews)))
 		rows[i] = strings.Join([]string{
 			m.Handle, roles(m.Seat), join(" ", m.Custody, label("of ", m.Parent)), when(m.Steward != rules.Owner, m.Steward), ends(r.Now, m.Seat),
 			when(!m.Person(), join(", ", m.Dials.Autonomy, m.Dials.Cadence)), standing, when(m.At != 0, age(r.Now, m.At)), Line(m.Doing),
@@ -173,7 +202,7 @@ func (v View) Roster(r *room.Roster) string {
 }
 
 func roles(s *room.Seat) string {
-	return join(", ", when(s.Chair && !slices.Contains(s.Roles, "chair"), "chair"), strings.Join(s.Roles, ", "))
+	return join(", ", when(s.Chair && !slices.Contains(s.Roles, "chair"), "chair"), when(s.Reviewer, "may review"), strings.Join(s.Roles, ", "))
 }
 
 func ends(now room.Time, s *room.Seat) string {

@@ -106,7 +106,7 @@ func (v View) Invitation(now time.Time, i *room.Invitation) string {
 }
 
 func grant(g room.InviteRequest) string {
-	return join(", ", when(g.Chair, "chair"), label("roles ", strings.Join(g.Roles, " ")), label("custody ", g.Custody),
+	return join(", ", when(g.Chair, "chair"), when(g.Reviewer, "reviewer"), label("roles ", strings.Join(g.Roles, " ")), label("custody ", g.Custody),
 		label("autonomy ", g.Autonomy), label("cadence ", g.Cadence), when(g.For > 0, "for "+Span(time.Duration(g.For))))
 }
 

@@ -3,7 +3,7 @@ package text
 import (
 	"cmp"
 	"fmt"
-	"slices"
+	"strconv"
 	"strings"
 
 	"dispatchroom/room"
@@ -55,6 +55,8 @@ func act(e *record.Entry) string {
 	p := &e.Post
 	did := Line(e.Act())
 	switch {
+	case p.Verb == record.Undefer:
+		did = "ended the deferral of " + Count(len(p.Args.Needs), "need")
 	case p.Verb == record.Need && p.Re == "":
 		did = "posted a need"
 	case p.Verb == record.Say && p.Kind == record.Whisper:
@@ -70,7 +72,7 @@ func act(e *record.Entry) string {
 	case record.Pause:
 		did += label(" on ", num(e.About()))
 	}
-	if e.Via == record.ViaHost || p.Verb == record.Orient {
+	if e.Via == record.ViaHost || p.Verb == record.Orient || p.Verb == record.Edit {
 		return did
 	}
 	return did + label(" to ", p.To) + label(" for ", p.For)
@@ -82,14 +84,15 @@ func marks(p *room.Post) string {
 	all := []string{when(p.Post.Panic, "PANIC"), label("answers ", num(p.Answers)), when(p.Struck, "struck"), when(p.Redacted, "redacted")}
 	switch p.Post.Verb {
 	case record.Edit:
-		all = append(all, label("changed ", strings.Join(a.Set, " ")))
+		all = append(all, label("changed ", changes(p)))
 	case record.Status:
 		all = append(all, label("autonomy ", a.Autonomy), label("cadence ", a.Cadence))
 	}
-	if a.Priority != nil && *a.Priority != rules.DefaultPriority {
-		all = append(all, fmt.Sprint("p", *a.Priority))
+	if p.Post.Verb != record.Edit {
+		all = append(all, when(a.Priority != nil && *a.Priority != rules.DefaultPriority, "p"+priority(a)), when(a.Epic, "epic"),
+			label("under ", num(a.Under)), label("after ", rules.Numbers(a.After)), label("deferred ", deferredBy(p)), item(a.Item))
 	}
-	all = append(all, label("after ", rules.Numbers(a.After)), label("item ", token(a.Item, 80)), stamp(a.Branch, a.Commit),
+	all = append(all, stamp(a.Branch, a.Commit),
 		when(a.Reviewed == rules.ReviewedByAgent, "reviewed on its own word"), when(a.Reviewed == rules.ReviewedByHuman, "approved by its human"))
 	if a.When != 0 {
 		all = append(all, "dated "+a.When.Time().Format("2006-01-02 15:04Z"))
@@ -101,6 +104,40 @@ func marks(p *room.Post) string {
 		return "[" + s + "]"
 	}
 	return ""
+}
+
+// changes lists the fields that an edit sets, with their new values. Those of the title, text and detail stand elsewhere.
+func changes(p *room.Post) string {
+	a := &p.Post.Args
+	values := map[string]string{
+		"to": cmp.Or(p.Post.To, rules.All), "for": cmp.Or(p.Post.For, rules.All), "priority": priority(a),
+		"after": rules.Numbers(a.After), "parent": num(a.Under), "defer": deferredBy(p), "item": itemRef(a.Item),
+		"files": clip(tokens(a.Files), 300), "tags": clip(tokens(p.Words.Tags), 300), "assignee": token(a.Assignee, 80),
+		"review": strconv.FormatBool(a.Review), "epic": strconv.FormatBool(a.Epic),
+	}
+	all := make([]string, len(a.Set))
+	for i, field := range a.Set {
+		value, shown := values[field]
+		erased := field == "tags" && (p.Redacted || p.Struck)
+		all[i] = field + when(shown && !erased, "="+cmp.Or(value, "none"))
+	}
+	return strings.Join(all, "; ")
+}
+
+func priority(a *record.Args) string {
+	if a.Priority == nil {
+		return ""
+	}
+	return strconv.Itoa(*a.Priority)
+}
+
+// deferredBy says until when a post puts its need off, or "".
+func deferredBy(p *room.Post) string {
+	end, err := rules.DeferralAt(p.Post.Args.Defer, p.At)
+	if err != nil || end == 0 {
+		return ""
+	}
+	return until(end)
 }
 
 // words quotes all that a post says, its title and detail aside.
@@ -132,7 +169,7 @@ func (v View) answer(p *room.Post, reader string) string {
 	case p.Asks && p.Seat != reader:
 		return "Answer with " + v.say(fmt.Sprintf("post(re=%d, to=%s)", p.Seq, p.Seat), fmt.Sprintf("`dispatch post --re %d TEXT`", p.Seq)) + "."
 	case p.Post.Verb == record.Done && p.State == rules.InReview:
-		return fmt.Sprintf("It is in review: a chair answers with %s, approve or reject.", v.say(fmt.Sprintf("rule(need=%d)", p.About()), fmt.Sprintf("`dispatch rule RULING %d`", p.About())))
+		return fmt.Sprintf("It is in review: a chair or a reviewer answers with %s, approve or reject.", v.say(fmt.Sprintf("rule(need=%d)", p.About()), fmt.Sprintf("`dispatch rule RULING %d`", p.About())))
 	case p.Post.Verb == record.Rule && a.Ruling == rules.Reject && p.State == rules.Claimed:
 		return "It is back with its holder, to mend and finish again."
 	case p.Post.Verb == record.Rule && a.Handle == reader && a.Ruling == rules.StandDown:
@@ -143,48 +180,4 @@ func (v View) answer(p *room.Post, reader string) string {
 		return "That pause is over: carry on in this direction."
 	}
 	return ""
-}
-
-// newsWords is how much of a need's text the news shows. A claim shows it all.
-var newsWords = Budget{Bytes: 400, Lines: 6}
-
-// News renders as many of a page's posts as fit, then the status table, and
-// returns how many it showed. The caller passes the cursor over only those.
-func (v View) News(n *room.News, req room.ReadRequest) (result string, shown int) {
-	table := v.Table(n.Now, n.Table)
-	space := v.limit(bodyLimit).Less(Size(table))
-	body := make([]string, 0, len(n.Posts)+2)
-	for _, p := range n.Posts {
-		k, next := v.post(n.Now, p), v.answer(p, n.Seat)
-		s := k.String()
-		switch {
-		case p.Post.Verb != record.Need:
-		case p.State != rules.Open && p.State != "":
-			// Nobody can claim it any more, so its words would only cost tokens.
-			s = lines(k.head, "(now "+string(p.State)+when(k.words != "", "; its words: "+v.show(p.Seq))+")")
-		default:
-			s = k.within(Budget{len(k.head) + newsWords.Bytes, newsWords.Lines})
-		}
-		if shown == 0 && !space.Holds(lines(s, next)) {
-			s = k.within(space.Less(Size(next)))
-		}
-		if s = lines(s, next); !space.Take(s) && shown > 0 {
-			break
-		}
-		body = append(body, s)
-		shown++
-	}
-	if shown == 0 && !n.More {
-		body = append(body, "No news. Silence is normal: do not poll.")
-	}
-	last := ""
-	if shown < len(n.Posts) || n.More {
-		again := join(", ", when(req.Cursor != "", fmt.Sprint("cursor=", n.Cursor(shown))), when(req.All, "all=true"))
-		last = "More unread: call read_since(" + again + ")."
-	}
-	notices := n.Notices
-	if notices.Ruling != nil && slices.ContainsFunc(n.Posts[:shown], func(p *room.Post) bool { return p.Seq == notices.Ruling.Seq }) {
-		notices.Ruling = nil // the page has it
-	}
-	return v.frameWith(notices, last, append(body, table)...), shown
 }

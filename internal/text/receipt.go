@@ -13,24 +13,92 @@ import (
 // Receipt renders the result of a write. It starts with the post's number, or
 // with NOT POSTED for a draft.
 func (v View) Receipt(r *room.Receipt) string {
-	switch {
-	case r.Draft != nil:
-		return v.frame(r.Notices, v.draft(r))
-	case r.Post == nil:
-		return v.frame(r.Notices, v.nothingReady(r))
+	result, _ := v.ReceiptWithNews(r)
+	return result
+}
+
+// ReceiptWithNews is Receipt for a claim, or a done that went on to one, that brings news.
+// It returns how many of those posts it showed. The caller passes the cursor over only those.
+func (v View) ReceiptWithNews(r *room.Receipt) (result string, shown int) {
+	notices, done := r.Notices, ""
+	if r.Next != nil {
+		done, r = v.finishedOne(r), r.Next
 	}
-	notices := r.Notices
-	if notices.Pause != nil && notices.Pause.Seq == r.Post.Seq {
+	if r.Post != nil && notices.Pause != nil && notices.Pause.Seq == r.Post.Seq {
 		notices.Pause = nil // the receipt is the banner
 	}
-	head := lines(receiptHead(r), when(r.Repeat, "This repeats your last call, so nothing new was posted."+
-		when(r.Post.Post.Args.Picked, " To take a second need, name it or post a status first.")))
-	tail := join(" ", r.Caution, sentence("Freed ", rules.Numbers(r.Freed)), sentence("Released ", rules.Numbers(r.Released)), v.nextStep(r))
-	work := ""
-	if r.Work != nil {
-		work = v.work(r.Now, r.Work, v.limit(bodyLimit).Less(Size(head)).Less(Size(tail)))
+	space := v.limit(bodyLimit).Less(Size(done))
+	body, next := v.outcome(r, space, done != "")
+	if r.News == nil {
+		return v.frame(notices, done, body, next), 0
 	}
-	return v.frame(notices, head, work, tail)
+
+	const heading = "News:"
+	space = space.Less(Size(lines(body, heading, next)))
+	posts := v.newsPosts(r.News, space, r.Post == nil && space.Bytes > bodyLimit.Bytes/2)
+	shown = len(posts)
+	last := when(shown < len(r.News.Posts) || r.News.More, "More unread: call read_since.")
+	return v.frameWith(besides(notices, r.News.Posts[:shown]), last, done, body, label(heading+"\n", lines(posts...)), next), shown
+}
+
+// outcome renders one write, and apart from it the next step.
+func (v View) outcome(r *room.Receipt, space Budget, followsDone bool) (body, next string) {
+	switch {
+	case r.Draft != nil:
+		return v.draft(r, space), ""
+	case r.Post == nil:
+		return v.nothingReady(r)
+	}
+	head := lines(receiptHead(r), when(r.Repeat && !followsDone, repeated+
+		when(r.Post.Post.Args.Picked && r.Post.Post.Args.Way != rules.WayReview, " To take a second need, name it or post a status first.")))
+	next = join(" ", r.Caution, effects(r), v.nextStep(r))
+	space = space.Less(Size(head)).Less(Size(next))
+	switch {
+	case len(r.Needs) > 1:
+		return lines(head, v.several(r, space)), next
+	case r.Work != nil:
+		return lines(head, v.work(r.Now, withoutNews(r), space)), next
+	}
+	return head, next
+}
+
+const repeated = "This repeats your last call, so nothing new was posted."
+
+// finishedOne renders a done that went on to claim, which has the next step.
+func (v View) finishedOne(r *room.Receipt) string {
+	inReview := r.Need != nil && r.Need.State == rules.InReview
+	return join(" ", receiptHead(r)+".", when(inReview, "It is in review."), effects(r), when(r.Repeat, repeated))
+}
+
+// effects says what a write did to other needs.
+func effects(r *room.Receipt) string {
+	return join(" ", sentence("Freed ", rules.Numbers(r.Freed)), sentence("Released ", rules.Numbers(r.Released)),
+		sentence("That completes ", rules.Numbers(r.Completed)))
+}
+
+// withoutNews returns a claim's work without the posts that its news has too.
+func withoutNews(r *room.Receipt) *room.Work {
+	if r.News == nil {
+		return r.Work
+	}
+	w := *r.Work
+	isNews := func(p *room.Post) bool { return hasPost(r.News.Posts, p) }
+	w.Heard, w.Canon = slices.DeleteFunc(slices.Clone(w.Heard), isNews), slices.DeleteFunc(slices.Clone(w.Canon), isNews)
+	return &w
+}
+
+// several lists the needs of an edit or a ruling of many, as they are now.
+func (v View) several(r *room.Receipt, space Budget) string {
+	needs := r.Needs
+	if v.Audience == Agent {
+		needs = needs[:min(len(needs), room.LedgerPage)]
+	}
+	blocks := make([]block, len(needs))
+	for i, n := range needs {
+		blocks[i].head = clip(v.needLine(r.Now, n, 0), v.limit(Budget{Bytes: titleBytes}).Bytes)
+	}
+	more := when(len(needs) < len(r.Needs), fmt.Sprint("and ", len(r.Needs)-len(needs), " more"))
+	return lines(share(space.Less(Size(more)), blocks), more)
 }
 
 func sentence(start, s string) string { return when(s != "", start+s+".") }
@@ -39,6 +107,10 @@ func receiptHead(r *room.Receipt) string {
 	p := &r.Post.Post
 	head := num(r.Post.Seq) + " " + act(&r.Post.Entry) + label(", which answers ", num(r.Post.Answers))
 	switch {
+	case len(r.Needs) > 1 && p.Verb == record.Edit:
+		return fmt.Sprintf("#%d edited %d needs:", r.Post.Seq, len(r.Needs))
+	case len(r.Needs) > 1:
+		return fmt.Sprintf("#%d ruled %s on %d needs:", r.Post.Seq, p.Args.Ruling, len(r.Needs))
 	case r.Need == nil:
 		return head
 	case p.Verb == record.Claim:
@@ -47,7 +119,7 @@ func receiptHead(r *room.Receipt) string {
 		return join(", ", num(r.Post.Seq)+" "+when(p.Verb == record.Need && p.Re == "", "posted")+when(p.Re != "", r.Post.Act()),
 			state(r.Need), facts(r.Now, r.Need, 0)) + ": " + clip(title(r.Need), titleBytes)
 	case p.Verb == record.Done:
-		return head + label(", item ", token(r.Need.Item, 80))
+		return head + label(", ", item(r.Need.Item))
 	}
 	return head
 }
@@ -57,8 +129,12 @@ func receiptHead(r *room.Receipt) string {
 func (v View) nextStep(r *room.Receipt) string {
 	p, a, n := &r.Post.Post, &r.Post.Post.Args, r.Need
 	switch {
+	case len(r.Needs) > 1:
+		return ""
+	case p.Verb == record.Claim && n != nil && a.Way == rules.WayReview:
+		return v.say(verdict(n.N), fmt.Sprintf("Answer with `dispatch rule approve %d`, or `dispatch rule reject %[1]d --text WHY`.", n.N))
 	case p.Verb == record.Claim && n != nil:
-		return v.say(fmt.Sprintf("Tell your human in one sentence what you took. Report with status, finish with done(need=%d).", n.N),
+		return v.say(fmt.Sprintf("Tell your human what you took. Finish with done(need=%d, claim=true).", n.N),
 			fmt.Sprintf("Finish with `dispatch done --need %d --shipped WHAT --where WHERE`.", n.N))
 	case p.Verb == record.Status && a.Note == "blocker":
 		return join(" ", "The chair is told.", when(n != nil, "It is blocked until your next status."), v.say("read_since(wait=45) brings the answer.", ""))
@@ -69,7 +145,7 @@ func (v View) nextStep(r *room.Receipt) string {
 	case r.Post.Asks && p.Verb == record.Say:
 		return "It waits until it is answered or dismissed." + v.say(" read_since brings the answer.", "")
 	case p.Verb == record.Done && n != nil && n.State == rules.InReview:
-		return "It is in review until a chair rules." + v.say(" Tell your human; claim for more.", "")
+		return "It is in review until a chair or a reviewer rules." + v.say(" Tell your human; claim for more.", "")
 	case p.Verb == record.Done:
 		return join(" ", sentence("You still hold ", rules.Numbers(r.Holds)), v.say("Tell your human; "+afterDone(r.Tally), ""))
 	case p.Verb == record.Pause && a.All:
@@ -81,31 +157,48 @@ func (v View) nextStep(r *room.Receipt) string {
 	case p.Verb == record.Release && n != nil:
 		return sentence("It waits on ", rules.Numbers(n.Waits))
 	case p.Verb == record.Rule && a.Ruling != rules.Dismiss && n != nil && !slices.Contains(r.Released, n.N):
-		return num(n.N) + " is now " + state(n) + when(n.Live(), label(", with ", Line(n.HolderName()))) + "."
+		return num(n.N) + " is now " + state(n) + when(n.Live(), label(", with ", Line(n.HolderName()))) + "." +
+			when(r.Reviewer && r.Tally.Live() > 0, v.say(" claim(wait=45) takes the next review.", ""))
 	}
 	return ""
 }
 
 func afterDone(t room.Tally) string {
-	if t.Open == 0 {
+	switch {
+	case t.Live() == 0:
+		return "the work is finished."
+	case t.Open == 0:
 		return "no need is open."
 	}
 	return "claim for more."
 }
 
-func (v View) nothingReady(r *room.Receipt) string {
+// verdict tells a reviewer how to end a review.
+func verdict(n int64) string {
+	return fmt.Sprintf("Check the work against the need, then rule(need=%d) approve, or reject with text that says what to mend.", n)
+}
+
+// nothingReady says why a claim took nothing, and apart from that the next step.
+func (v View) nothingReady(r *room.Receipt) (why, next string) {
 	t := r.Tally
 	holds := sentence("You hold ", rules.Numbers(r.Holds))
-	if t.Open == 0 {
-		return join(" ", "Nothing to claim: no need is open.", holds, v.say("Tell your human, or wait for one with claim(wait=45).", ""))
+	wait := v.say("Wait with claim(wait=45).", "Wait with `dispatch claim --wait 45s`.")
+	switch {
+	case r.Finished:
+		return "Nothing to claim. " + workFinished, v.say("Tell your human, and stop.", "")
+	case r.Reviewer && t.Ready == 0:
+		return join(" ", "Nothing to claim: no need awaits your review.", holds), wait
+	case t.Open == 0:
+		inHand := join(", ", counted(t.Claimed+t.Blocked+t.Paused, "held"), counted(t.InReview, "in review"))
+		return join(" ", "Nothing to claim: no need is open"+when(inHand != "", " ("+inHand+")")+".", holds), v.say("Tell your human, or wait for one with claim(wait=45).", "")
 	}
-	why := join(", ", counted(t.Ready, "ready but not yours to take now"),
-		counted(t.Open-t.Ready-t.Stuck, "waiting on other needs"), counted(t.Stuck, "stuck"))
-	out := []string{join(" ", "Nothing to claim. Open needs: "+why+".", holds)}
+	open := join(", ", counted(t.Ready, "ready but not yours to take now"),
+		counted(t.At(rules.StageWaiting), "waiting on other needs"), counted(t.Deferred, "deferred"), counted(t.Stuck, "stuck"))
+	out := []string{join(" ", "Nothing to claim. Open needs: "+open+".", holds)}
 	for _, p := range r.Passed {
 		out = append(out, "  "+num(p.Need.N)+" "+v.passed(p)+": "+Short(title(p.Need), 60))
 	}
-	return lines(append(out, v.say("Wait with claim(wait=45).", "Wait with `dispatch claim --wait 45s`."))...)
+	return lines(out...), wait
 }
 
 // passed says why a claim did not take a ready need.
@@ -115,6 +208,8 @@ func (v View) passed(p room.Passed) string {
 		return "is addressed to " + p.Need.To
 	case p.Why == room.PassedRole:
 		return "is for the role " + p.Need.For + when(p.MayChoose, v.say(" (if that is your kind of work, add it with join(roles))", ""))
+	case p.Why == room.PassedReviewer:
+		return "is no review, and not for you or your roles (name it to take it)"
 	case p.Why == room.PassedReleased:
 		return "was just released by you (name it to take it back)"
 	case p.Other != nil:
@@ -123,7 +218,7 @@ func (v View) passed(p room.Passed) string {
 	return "shares files with a held need"
 }
 
-func (v View) draft(r *room.Receipt) string {
+func (v View) draft(r *room.Receipt, space Budget) string {
 	e := &r.Draft.Entry
 	approve := "`dispatch approve " + e.Seat + "`"
 	head := "NOT POSTED: " + v.say("your", "the seat's") + " autonomy dial holds this for review."
@@ -133,7 +228,7 @@ func (v View) draft(r *room.Receipt) string {
 		"The seat's human posts it with "+approve+". Or, once they agree, repeat the command with "+when(need != "", "--need "+need+" ")+"--reviewed.")
 	k := draftBlock(r.Draft, r.Need)
 	k.more = "(the rest is as you sent it)"
-	return lines(head, k.within(v.limit(bodyLimit).Less(Size(head+"\n"+tail))), tail)
+	return lines(head, k.within(space.Less(Size(head+"\n"+tail))), tail)
 }
 
 func draftBlock(d *room.Draft, n *room.Need) block {
@@ -146,6 +241,22 @@ func draftBlock(d *room.Draft, n *room.Need) block {
 		p.Seq = 0
 	}
 	return block{head: join(" ", "Draft:", p.Seat, act(&p.Entry), marks(p)) + label(": ", name), words: words(p)}
+}
+
+// heldDraft shows a draft to others than the seat that it came from.
+func heldDraft(d *room.Draft) block {
+	k := draftBlock(d, nil)
+	k.head = "Held for its human. " + k.head
+	k.more = "(the rest is cut)"
+	return k
+}
+
+func heldDrafts(drafts []*room.Draft) string {
+	out := make([]string, len(drafts))
+	for i, d := range drafts {
+		out[i] = heldDraft(d).String()
+	}
+	return lines(out...)
 }
 
 // counted writes "3 claimed", or "" for none.
