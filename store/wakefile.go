@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"os"
+	"runtime"
 	"sync"
 	"time"
 
@@ -31,6 +32,11 @@ func (w *wakeFile) touch() {
 		w.file, _ = os.OpenFile(w.path, os.O_WRONLY|os.O_CREATE, 0o600)
 	}
 	_, _ = w.file.WriteAt([]byte{'\n'}, 0)
+	// Windows reports a write only once it leaves the cache, or its handle is closed.
+	if runtime.GOOS == "windows" {
+		_ = w.file.Close()
+		w.file = nil
+	}
 }
 
 func (w *wakeFile) watch(changed *signal) {
