@@ -39,7 +39,7 @@ func actAsAgent(host string, args []string) {
 	must(runs.WriteString(host + "\n"))
 
 	var config []byte
-	if i := slices.Index(args, "--mcp-config"); i >= 0 {
+	if i := slices.Index(args, "--mcp-config"); i >= 0 && json.Valid([]byte(args[i+1])) {
 		config = []byte(args[i+1])
 	} else {
 		config = must(os.ReadFile(hostConfigs[host].file))

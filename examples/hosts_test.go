@@ -60,11 +60,11 @@ func serverIn(config []byte, key, project string) []string {
 	if key == "mcp_servers" {
 		unmarshal = toml.Unmarshal
 	}
-	var file map[string]map[string]any
+	var file map[string]any
 	if err := unmarshal(config, &file); err != nil {
 		panic(err)
 	}
-	entry := file[key]["dispatch"].(map[string]any)
+	entry := file[key].(map[string]any)["dispatch"].(map[string]any)
 	words, oneList := entry["command"].([]any)
 	if !oneList {
 		words = append([]any{entry["command"]}, entry["args"].([]any)...)
@@ -142,8 +142,8 @@ func TestHookLinesRunAsWritten(t *testing.T) {
 	} {
 		u.sh(`"$0" setup --yes `+host, testbin.Path(t))
 		config := must(os.ReadFile(filepath.Join(u.project, file)))
-		hooks := regexp.MustCompile(`"command": (".* hook .* (start|tool)")`).FindAllSubmatch(config, -1)
-		if len(hooks) != 2 {
+		hooks := regexp.MustCompile(`"command": (".* hook .* (?:start|tool)(?: ; exit 0)?")`).FindAllSubmatch(config, -1)
+		if len(hooks) < 2 {
 			t.Fatalf("%s has %d hooks that answer", file, len(hooks))
 		}
 		for _, hook := range hooks {

@@ -74,10 +74,14 @@ type Connection struct {
 	Remote Remote
 	// Visit, if set, is the room whose ledger the connection may read before it has a seat.
 	Visit *room.Room
+	// Question is that of [Config].
+	Question func() string
 
 	mu     sync.Mutex
 	remark string           // for the next result
 	pages  map[Actor]func() // takes back the page that a seat's next call would confirm
+
+	answered map[Actor]string // the last Question that each seat has answered
 }
 
 // takeBackPages has each seat read its last page again, unless a later call confirmed it.
@@ -133,7 +137,8 @@ func (c *Call) actor(ctx context.Context) (Actor, error) {
 		c.resolved = true
 		seats := c.conn.seats()
 		if c.seat, c.noSeat = seats.As(ctx, c.as); c.noSeat == nil {
-			c.View.Remark = strings.Join(append(seats.Remarks(), c.conn.calling(c.seat)), " ")
+			remark := strings.Join(append(seats.Remarks(), c.conn.calling(c.seat)), " ")
+			c.View.Remark = c.conn.introduce(ctx, c.seat, remark)
 		}
 	}
 	return c.seat, c.noSeat

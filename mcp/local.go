@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/server"
 
+	"dispatchroom/internal/text"
 	"dispatchroom/mcp/stdio"
 	"dispatchroom/room"
 )
@@ -30,6 +30,9 @@ type Config struct {
 	Dial func() (Remote, error)
 	// Launch is the seat to take at start-up, if its Seat is set.
 	Launch room.Launch
+	// Question, if set, returns a mark that changes when a host's hook wants to learn which seat
+	// its conversation holds. Each seat's next result then names it.
+	Question func() string
 }
 
 // ServeStdio serves a room on the standard input and output until the host leaves.
@@ -94,12 +97,12 @@ func (l *local) connect(ctx context.Context) (*Connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.room, l.conn = r, &Connection{Seats: r.Connect()}
+	l.room, l.conn = r, &Connection{Seats: r.Connect(), Question: l.cfg.Question}
 	// A launch that is refused stays pending in Seats, and each call tries it again.
 	if l.cfg.Launch.Seat == "" {
 		l.conn.Visit = r
 	} else if l.conn.Seats.Launch(ctx, l.cfg.Launch) == nil {
-		l.conn.remark = fmt.Sprintf("You are %s in room %s.", l.cfg.Launch.Seat, r.Name())
+		l.conn.remark = text.YouAre(l.cfg.Launch.Seat, r.Name())
 	}
 	return l.conn, nil
 }
@@ -116,7 +119,7 @@ func (l *local) dial(ctx context.Context) (*Connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	if l.conn = (&Connection{Remote: remote}); l.cfg.Launch.Seat != "" {
+	if l.conn = (&Connection{Remote: remote, Question: l.cfg.Question}); l.cfg.Launch.Seat != "" {
 		_ = remote.Launch(ctx, l.cfg.Launch) // each call tries it again, and answers with the refusal
 	}
 	return l.conn, nil

@@ -141,7 +141,7 @@ func (c *Conn) choices(ctx context.Context, why error) *Briefing {
 				b.Choices = append(b.Choices, Choice{Seat: t.Seat(caller.Handle()), Here: true, Open: true})
 			}
 		}
-		for _, seat := range seatsAt(t, conn.Place()) {
+		for _, seat := range session.SeatsAt(t, conn.Place()) {
 			if !slices.ContainsFunc(b.Choices, func(held Choice) bool { return held.Seat.Handle == seat.Handle }) {
 				b.Choices = append(b.Choices, Choice{Seat: seat, Open: session.Attended(t, seat)})
 			}

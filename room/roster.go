@@ -105,24 +105,3 @@ func (r *Room) lookAtSeats(ctx context.Context, notices *Notices, fn func(*engin
 	})
 	return r.look(ctx, notices, fn)
 }
-
-// Here returns the live seats that last worked in the room's worktree, each with its notices. It never writes or waits.
-func (r *Room) Here(ctx context.Context) ([]Briefing, error) {
-	here := session.LocalPlace(r.engine())
-	return r.At(ctx, here.Machine, here.Worktree)
-}
-
-// At is [Room.Here] for any machine and worktree.
-func (r *Room) At(ctx context.Context, machine, worktree string) (all []Briefing, err error) {
-	err = r.engine().Peek(ctx, func(t *engine.Tx) error {
-		for _, seat := range seatsAt(t, store.Place{Machine: machine, Worktree: worktree}) {
-			all = append(all, Briefing{Me: seat, Notices: r.As(seat.Handle, "").notices(t, seat)})
-		}
-		return nil
-	})
-	return all, err
-}
-
-func seatsAt(t *engine.Tx, at store.Place) []*Seat {
-	return slices.DeleteFunc(t.SeatsAt(at), func(seat *Seat) bool { return !seat.Alive(t.Now) })
-}

@@ -117,6 +117,20 @@ func TestNpxFromTarballsWithoutGo(t *testing.T) {
 	u.mainJob()
 }
 
+func TestGlobalInstallGivesAConfigThatCanBeShared(t *testing.T) {
+	u, prefix := newUser(t, "node"), t.TempDir()
+	tarballs := must(filepath.Glob(filepath.Join(released(t).out, "*.tgz")))
+	output(t, u.exec(append([]string{testbin.Program(t, "npm"), "install", "--global", "--prefix", prefix}, tarballs...)...))
+	u.env[1] += ":" + filepath.Join(prefix, "bin")
+	output(t, u.exec(filepath.Join(prefix, "bin", "dispatch"), "setup", "claude-code", "--yes"))
+	if config := string(must(os.ReadFile(filepath.Join(u.project, ".mcp.json")))); !strings.Contains(config, `"command": "dispatch"`) {
+		t.Errorf("setup wrote %s", config)
+	}
+	if findings := output(t, u.exec(filepath.Join(prefix, "bin", "dispatch"), "doctor")); strings.Contains(findings, "warn") {
+		t.Errorf("doctor says %s", findings)
+	}
+}
+
 // A registry on loopback serves a scoped release, from which npm must take this platform's binary alone.
 func TestNpxFromARegistryFetchesOnePlatform(t *testing.T) {
 	r := packedAround(t, []byte("#!/bin/sh\necho \"$@\"\n"), "-scope", "@example", "-namespace", "com.example")

@@ -19,5 +19,5 @@ case $status in
 esac
 
 exec claude --mcp-config '{"mcpServers": {"dispatch": {"command": "dispatch", "args": ["mcp", "--seat", "nightly"]}}}' \
-	--allowedTools mcp__dispatch --permission-mode acceptEdits \
-	-p 'Call join, read your news, then claim, do and finish needs. Stop when none is ready.' </dev/null
+	--allowedTools 'mcp__dispatch,Bash(git add *),Bash(git commit *)' --permission-mode acceptEdits \
+	-p 'Call join, read your news, then claim, do, commit and finish needs. Stop when none is ready.' </dev/null

@@ -23,6 +23,7 @@ import (
 	"dispatchroom/internal/locate"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
+	"dispatchroom/room/worktree"
 )
 
 // app holds what all commands share: the global flags and the standard streams.
@@ -34,6 +35,8 @@ type app struct {
 	json bool
 	// byAgent is set when the command signs as another seat than the owner's, outside a terminal.
 	byAgent bool
+	// moved is that of [room.Options], and is set only in `dispatch mcp`.
+	moved worktree.Moves
 
 	stdin          io.Reader
 	stdout, stderr io.Writer
@@ -71,6 +74,9 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	help := "See `" + cmd.CommandPath() + " --help`."
 	if _, ok := errors.AsType[cmdline.UsageError](err); ok || !started {
 		a.report(err, hashHint(cmd, err)+help)
+		if runsHook(cmd, args) {
+			return int(exitFailed)
+		}
 		return int(exitUsage)
 	}
 	if room.CodeOf(err) != rules.Invalid {

@@ -47,18 +47,8 @@ func (a *app) open() (*room.Room, error) {
 	return room.Open(opts)
 }
 
-// openAsItIs is open for a command that must neither migrate a room nor wait for a migration.
-func (a *app) openAsItIs() (*room.Room, error) {
-	if a.isRemote() {
-		return nil, errNotHere
-	}
-	opts := a.options()
-	opts.NoMigrate = true
-	return room.Open(opts)
-}
-
 func (a *app) options() room.Options {
-	return room.Options{Home: a.home, Room: a.room, SealKey: a.seal}
+	return room.Options{Home: a.home, Room: a.room, SealKey: a.seal, Moved: a.moved}
 }
 
 func (a *app) homeDir() (string, error) { return locate.Home(a.home) }

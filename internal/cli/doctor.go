@@ -25,7 +25,7 @@ cannot work; warnings alone exit 0. To check the record itself, use verify.`,
 			if err != nil {
 				return err
 			}
-			patient := doctor.Patient{Version: Version(), Home: home, Open: a.openAsItIs, Reach: a.reach(), CheckArgs: checkServerArgs}
+			patient := doctor.Patient{Version: Version(), Home: home, Options: a.options(), Open: openAsItIs, Reach: a.reach(), CheckArgs: checkServerArgs}
 			if tree, err := worktree.Find("."); err == nil {
 				patient.Project = tree.Root
 			}

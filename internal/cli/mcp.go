@@ -50,15 +50,18 @@ seat whose token is in DISPATCH_TOKEN.`,
 		if isTerminal(a.stdin) {
 			a.notef("This is the MCP server, waiting for an agent host. To add it to one, run `dispatch setup HOST`. Ctrl-C ends it.")
 		}
+		conversations := a.conversations()
+		a.moved = conversations.Moves()
 		options := a.hostOptions()
 		defer spareHeap(4 << 20)()
 		return mcp.ServeStdio(cmd.Context(), mcp.Config{
-			Version: Version(),
-			Offer:   offer,
-			Dial:    a.dialForHost(tools),
-			Launch:  launch,
-			Open:    func() (*room.Room, error) { return room.Open(options) },
-			OpenAt:  openAtRoot(options),
+			Version:  Version(),
+			Offer:    offer,
+			Dial:     a.dialForHost(tools),
+			Launch:   launch,
+			Question: conversations.Question,
+			Open:     func() (*room.Room, error) { return room.Open(options) },
+			OpenAt:   openAtRoot(options),
 		})
 	}
 	return cmd

@@ -6,7 +6,6 @@ import (
 
 	"dispatchroom/internal/remote"
 	"dispatchroom/mcp"
-	"dispatchroom/room"
 	"dispatchroom/room/rules"
 )
 
@@ -15,7 +14,7 @@ func (a *app) isRemote() bool { return remote.IsURL(a.room) }
 
 // dial prepares to reach the server that --room names, for a caller that works in dir.
 func (a *app) dial(dir string) (*remote.Client, error) {
-	return remote.New(remote.Options{URL: a.room, Home: a.home, Dir: dir, CA: a.ca, Token: os.Getenv("DISPATCH_TOKEN")})
+	return remote.New(remote.Options{URL: a.room, Home: a.home, Dir: dir, CA: a.ca, Token: os.Getenv("DISPATCH_TOKEN"), Moved: a.moved})
 }
 
 var errNotHere = rules.Refuse(rules.Invalid, "This command needs the room's database, and --room names its server.").
@@ -33,27 +32,6 @@ func (a *app) dialForHost(tools string) func() (mcp.Remote, error) {
 		}
 		return c.Connect(tools), nil
 	}
-}
-
-// seatsHere returns the seats that last worked in a host's worktree, and the room's name.
-func (a *app) seatsHere(ctx context.Context) (_ []room.Briefing, name string, _ error) {
-	if a.isRemote() {
-		c, err := a.dial(a.hostOptions().Dir)
-		if err != nil {
-			return nil, "", err
-		}
-		seats, err := c.Here(ctx)
-		return seats, a.room, err
-	}
-	opts := a.hostOptions()
-	opts.NoMigrate = true
-	r, err := room.Open(opts)
-	if err != nil {
-		return nil, "", err
-	}
-	defer closeRoom(r)
-	seats, err := r.Here(ctx)
-	return seats, r.Name(), err
 }
 
 // reach returns how doctor asks the server that --room names, or nil.

@@ -80,12 +80,16 @@ func (a *app) setup(host hosts.Host, o setupOptions) error {
 	if err != nil {
 		return err
 	}
+	home, err := a.homeDir()
+	if err != nil {
+		return err
+	}
 	result := setupResult{Host: host.Name, Changes: []*hosts.Change{}}
 	var changes []*hosts.Change
 	if o.undo {
-		changes, err = host.PlanUndo(w.Project)
+		changes, err = host.PlanUndo(w.Project, home)
 	} else {
-		changes, err = host.Plan(w)
+		changes, err = host.Plan(w, home)
 		result.Scheduler = host.SchedulerLine(w, o.seat)
 	}
 	if err != nil {
@@ -106,7 +110,7 @@ func (a *app) setup(host hosts.Host, o setupOptions) error {
 		return a.print(result, plan+"\nNothing was written.")
 	case !o.yes:
 		if host.HasHooks() && w.Hooks && !o.undo {
-			plan += "\nThe hooks restore an agent's seat after a start or a compaction, and tell a busy\nagent of a pause or a panic. --no-hooks leaves them out.\n"
+			plan += "\nThe hooks stop a paused agent's edits and commands, keep it off other seats' files,\nand restore its seat after a start or a compaction. --no-hooks leaves them out.\n"
 		}
 		if !a.confirm(plan + "\nWrite these changes?") {
 			return errors.New("nothing was written. Answer y, or pass --yes")

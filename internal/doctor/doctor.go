@@ -43,8 +43,10 @@ type Patient struct {
 	Version string // of the running program
 	Home    string
 	Project string // empty outside any project
-	// Open opens the room that a command run here would use.
-	Open func() (*room.Room, error)
+	// Options name the room that a command run here would use.
+	Options room.Options
+	// Open opens a room without migrating it.
+	Open func(room.Options) (*room.Room, error)
 	// Reach stands in for Open where the room is on a server, and says what answered.
 	Reach func(context.Context) (string, error)
 	// CheckArgs says why this program would not run as a server with these arguments.
@@ -136,7 +138,7 @@ func (e *exam) room() {
 		}
 		return
 	}
-	r, err := e.Open()
+	r, err := e.Open(e.Options)
 	if err != nil {
 		e.refused(Fail, subject, err, check)
 		return

@@ -21,7 +21,7 @@ func newPatient(t *testing.T, ago time.Duration) Patient {
 		t.Setenv(name, user) // where the desktop app's config is looked for
 	}
 	p := Patient{Version: "devel", Home: filepath.Join(user, ".dispatch"), Project: t.TempDir(), CheckArgs: func([]string) error { return nil }}
-	p.Open = func() (*room.Room, error) { return room.Open(room.Options{Home: p.Home, Dir: p.Project}) }
+	p.Open, p.Options = room.Open, room.Options{Home: p.Home, Dir: p.Project}
 	r, err := room.Open(room.Options{Home: p.Home, Dir: p.Project, Now: func() time.Time { return time.Now().Add(-ago) }})
 	if err != nil {
 		t.Fatal(err)
@@ -69,7 +69,7 @@ func TestKeptCopyOfAnotherVersion(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	changes, err := host.Plan(hosts.Wiring{Project: p.Project, Program: program})
+	changes, err := host.Plan(hosts.Wiring{Project: p.Project, Program: program}, p.Home)
 	if err := errors.Join(err, hosts.Apply(append(changes, keep))); err != nil {
 		t.Fatal(err)
 	}

@@ -43,7 +43,7 @@ func (e *exam) host(h hosts.Host) {
 	case inConfig:
 		e.find(Fail, h.Name, err.Error(), "Mend that file.")
 		return
-	case in.Server == nil && in.Hooks != nil:
+	case in.Server == nil && in.Hooked:
 		e.find(Warn, h.Name, "the hooks are set up, but the server is not in "+in.Config, again)
 		return
 	case in.Server == nil:
@@ -61,14 +61,23 @@ func (e *exam) host(h hosts.Host) {
 	if in.StaleHooks {
 		e.find(Warn, h.Name, "the hooks run another program than the server", again)
 	}
+	if in.OldHooks {
+		e.find(Warn, h.Name, "the hooks are old or incomplete, so a pause may not stop an agent's edits", again)
+	}
+	if in.Lacks != nil {
+		e.find(Warn, h.Name, "the server's entry lacks "+strings.Join(in.Lacks, " and "), again)
+	}
 	if seat := in.Flag("--seat"); seat != "" && h.InProject() {
 		e.find(Warn, h.Name, "the config names the seat "+seat+", so every agent that shares the file signs as it",
 			"Unless only one agent uses "+in.Config+", take --seat out and let each join with a handle.")
 	}
 	if len(e.findings) == before {
 		text := in.Config + " starts dispatch"
-		if in.Hooks != nil {
+		switch {
+		case in.Hooked:
 			text += ", with hooks"
+		case h.HasHooks():
+			text += ", without hooks, so a pause does not stop an agent's edits"
 		}
 		e.find(OK, h.Name, text, "")
 	}
@@ -119,8 +128,7 @@ func (e *exam) serversRoom(h hosts.Host, in hosts.Installed) {
 		opts.Dir = string(filepath.Separator)
 	}
 	again := "If that is not what you want, run `dispatch setup " + h.Name + "` with the --room and --home that you use."
-	opts.NoMigrate = true
-	r, err := room.Open(opts)
+	r, err := e.Open(opts)
 	if refusal, ok := errors.AsType[*room.Error](err); ok {
 		err = errors.New(refusal.Cause)
 	}

@@ -119,6 +119,7 @@ type draft struct {
 	*Change
 	text    string // without the byte order mark
 	newline string
+	origin  origin // known only to an undo
 }
 
 func readDraft(path string, mode fs.FileMode) (*draft, error) {
@@ -141,10 +142,13 @@ func (d *draft) step(format string, args ...any) {
 }
 
 // finish turns the edited text into the file's next content. A file with nothing left in it is
-// removed, unless a link leads to it.
+// removed, unless it was there before setup or a link leads to it.
 func (d *draft) finish() *Change {
-	rest := strings.Join(strings.Fields(d.text), "")
-	if d.Target == "" && slices.Contains([]string{"", "{}", `{"version":1}`}, rest) {
+	was := d.origin.File
+	switch {
+	case was != nil && (holdsNothing(d.text) || strings.TrimSuffix(unspaced(d.text), "{}") == strings.TrimSuffix(unspaced(*was), "{}")):
+		d.text = *was
+	case d.Target == "" && holdsNothing(d.text):
 		d.step("remove the file, which holds nothing else")
 		return d.Change
 	}

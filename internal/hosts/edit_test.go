@@ -22,10 +22,11 @@ type project struct {
 	*testing.T
 	Host
 	Wiring
+	home string
 }
 
 func newProject(t *testing.T, host string) *project {
-	return &project{t, must(Named(host)), Wiring{Project: t.TempDir(), Program: "dispatch", Hooks: true}}
+	return &project{t, must(Named(host)), Wiring{Project: t.TempDir(), Program: "dispatch", Hooks: true}, t.TempDir()}
 }
 
 func (p *project) path(name string) string { return filepath.Join(p.Project, name) }
@@ -46,17 +47,17 @@ func (p *project) write(name, text string) {
 // setup also checks that a second run would change nothing.
 func (p *project) setup() {
 	p.Helper()
-	changes, err := p.Plan(p.Wiring)
+	changes, err := p.Plan(p.Wiring, p.home)
 	p.check(err)
 	p.check(Apply(changes))
-	if again := must(p.Plan(p.Wiring)); len(again) > 0 {
+	if again := must(p.Plan(p.Wiring, p.home)); len(again) > 0 {
 		p.Fatalf("a second run would %v", again[0].Steps)
 	}
 }
 
 func (p *project) undo() {
 	p.Helper()
-	changes, err := p.PlanUndo(p.Project)
+	changes, err := p.PlanUndo(p.Project, p.home)
 	p.check(err)
 	p.check(Apply(changes))
 }
@@ -73,7 +74,8 @@ const ourEntry = `"dispatch": {
       "command": "dispatch",
       "args": [
         "mcp"
-      ]
+      ],
+      "alwaysLoad": true
     }`
 
 const ourTable = "[mcp_servers.dispatch]\ncommand = 'dispatch'\nargs = ['mcp']\n"
@@ -99,7 +101,7 @@ var merges = []struct{ name, host, before, after string }{
 		"{\n\t\"mcpServers\": {\n\t\t\"a\": {},\n\t\t" + strings.ReplaceAll(ourEntry, "  ", "\t") + "\n\t}\n}\n"},
 	{"one line", "claude-code",
 		`{"mcpServers":{"a":{}}}`,
-		`{"mcpServers":{"a":{}, "dispatch": {"type":"stdio","command":"dispatch","args":["mcp"]}}}`},
+		`{"mcpServers":{"a":{}, "dispatch": {"type":"stdio","command":"dispatch","args":["mcp"], "alwaysLoad": true}}}`},
 	{"repeated key", "claude-code",
 		"{\n  \"mcpServers\": {},\n  \"mcpServers\": {\n    \"a\": {}\n  }\n}",
 		"{\n  \"mcpServers\": {},\n  \"mcpServers\": {\n    \"a\": {},\n    " + ourEntry + "\n  }\n}"},
@@ -177,7 +179,7 @@ func TestUnusableFileStopsEverything(t *testing.T) {
 	} {
 		p := newProject(t, c.host)
 		p.write(c.file, c.text)
-		changes, err := p.Plan(p.Wiring)
+		changes, err := p.Plan(p.Wiring, p.home)
 		bad, ok := errors.AsType[*ConfigError](err)
 		if !ok || changes != nil || bad.Path != p.path(c.file) || !strings.Contains(err.Error(), c.cause) {
 			t.Errorf("%.40q: got %v, want %q", c.text, err, c.cause)
@@ -189,7 +191,7 @@ func TestUpdateKeepsWhatAPersonAdded(t *testing.T) {
 	for _, c := range []struct{ host, before, after string }{
 		{"claude-code",
 			`{"mcpServers": {"dispatch": {"command": "/old/dispatch", /* mine */ "args": ["mcp", "--seat", "api"], "env": {"A": "b"}}}}`,
-			`{"mcpServers": {"dispatch": {"command": "dispatch", /* mine */ "args": ["mcp","--seat","api","--room","team"], "env": {"A": "b"}}}}`},
+			`{"mcpServers": {"dispatch": {"command": "dispatch", /* mine */ "args": ["mcp","--seat","api","--room","team"], "env": {"A": "b"}, "alwaysLoad": true}}}`},
 		{"opencode",
 			`{"mcp": {"dispatch": {"command": ["/old/dispatch", "mcp", "--room=old"], "enabled": false}}}`,
 			`{"mcp": {"dispatch": {"command": ["dispatch","mcp","--room=team"], "enabled": false}}}`},
@@ -211,9 +213,9 @@ func TestHooksFollowTheServersRoom(t *testing.T) {
 	p.setup()
 	p.Room, p.Wiring.Program = "", "/my tools/dispatch"
 	p.setup()
-	want := []string{"'/my tools/dispatch' hook claude-code start --room team", "'/my tools/dispatch' hook claude-code tool --room team"}
-	if got := must(p.Installed(p.Project)).Hooks; !reflect.DeepEqual(got, want) {
-		t.Errorf("hooks are %q", got)
+	hooks := p.read(".claude/settings.json")
+	if strings.Count(hooks, `"'/my tools/dispatch' hook claude-code `) != 5 || strings.Count(hooks, ` --room team"`) != 5 {
+		t.Errorf("the hooks are %s", hooks)
 	}
 }
 
@@ -235,13 +237,13 @@ func TestUndoTakesOnlyWhatIsOurs(t *testing.T) {
 func TestPasswordsAreNeitherWrittenNorShown(t *testing.T) {
 	p := newProject(t, "claude-code")
 	for _, p.Room = range []string{"postgres://u:hunter2@db/x", "postgres://db/x?password=hunter2"} {
-		if _, err := p.Plan(p.Wiring); err == nil || strings.Contains(err.Error(), "hunter2") {
+		if _, err := p.Plan(p.Wiring, p.home); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: %v", p.Room, err)
 		}
 	}
 	p.Room = ""
 	p.write(".mcp.json", `{"mcpServers": {"a": {"env": {"KEY": "hunter2"}}, "dispatch": {"command": "/old/dispatch", "args": ["mcp", "--room", "postgres://u:hunter2@db/x"]}}}`)
-	for _, c := range append(must(p.Plan(p.Wiring)), must(p.PlanUndo(p.Project))...) {
+	for _, c := range append(must(p.Plan(p.Wiring, p.home)), must(p.PlanUndo(p.Project, p.home))...) {
 		if strings.Contains(strings.Join(c.Steps, ""), "hunter2") || c.before == nil && strings.Contains(string(c.after), "hunter2") {
 			t.Errorf("%s: %q", c.Path, c.Steps)
 		}
@@ -280,7 +282,7 @@ func TestApplyIsAllOrNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := newProject(t, "claude-code")
 			p.write(".mcp.json", mine)
-			changes := must(p.Plan(p.Wiring))
+			changes := must(p.Plan(p.Wiring, p.home))
 			meanwhile(p)
 			if Apply(changes) == nil {
 				t.Error("Apply succeeded")

@@ -1,9 +1,7 @@
 package hosts
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -16,9 +14,14 @@ type Moment string
 // The moments, as dispatch hook takes them.
 const (
 	Start   Moment = "start"   // a conversation begins, or goes on after a compaction
+	Before  Moment = "before"  // a tool call is about to run
 	Tool    Moment = "tool"    // a tool call has ended
 	Compact Moment = "compact" // a compaction is coming, in a host that has no event after it
+	Stop    Moment = "stop"    // the agent is about to end its turn
 )
+
+// Moments lists them all.
+var Moments = []Moment{Start, Before, Tool, Compact, Stop}
 
 type hookEvent struct {
 	name   string
@@ -31,7 +34,9 @@ type hookFormat struct {
 	events  []hookEvent
 	timeout int  // in the host's unit
 	grouped bool // handlers stand in groups, each with a "hooks" list
-	cursor  bool // the file has a version, and answers are spelled in snake case
+	plugin  bool // the file is a program that runs dispatch hook
+	dialect dialect
+	suffix  string // ends each hook's shell line
 
 	compactMatcher string
 }
@@ -69,7 +74,7 @@ func (h Host) ownHook(f *jsonFile, e hookEvent) (path []string, command string) 
 
 // addHooks adds or updates the hooks, which look in the same room as the server does.
 func (h Host) addHooks(f *jsonFile, w Wiring) error {
-	if h.hooks.cursor && f.find([]string{"version"}) == nil {
+	if h.hooks.dialect == cursorDialect && f.find([]string{"version"}) == nil {
 		f.step("set version to 1")
 		if err := f.set([]string{"version"}, 1); err != nil {
 			return err
@@ -78,7 +83,7 @@ func (h Host) addHooks(f *jsonFile, w Wiring) error {
 	for _, e := range h.hooks.events {
 		// Forward slashes are right in every shell that a Windows host may use.
 		argv := w.withFlags([]string{filepath.ToSlash(w.Program), "hook", h.Name, string(e.moment)})
-		command := shellLine(argv)
+		command := shellLine(argv) + h.hooks.suffix
 		var err error
 		switch path, old := h.ownHook(f, e); old {
 		case command:
@@ -115,43 +120,8 @@ func (h Host) removeHooks(f *jsonFile) error {
 			}
 		}
 	}
+	if len(f.Steps) > 0 && f.origin.Unversioned {
+		return f.remove([]string{"version"})
+	}
 	return nil
-}
-
-// ReadConversation returns the name of the conversation from what any of the hosts sends on a
-// hook's standard input, or "" if that has none. Tool results come with it and may be huge, so
-// it decodes up to a limit, and reads the rest only so that the host's write succeeds.
-func ReadConversation(r io.Reader) string {
-	var in struct {
-		Session   string `json:"session_id"`
-		VSSession string `json:"sessionId"`
-		Agent     string `json:"agent_id"` // set for a subagent, which has a context of its own
-	}
-	err := json.NewDecoder(io.LimitReader(r, 16<<20)).Decode(&in)
-	if _, rest := io.Copy(io.Discard, r); err != nil || rest != nil {
-		return ""
-	}
-	return in.Session + in.VSSession + in.Agent
-}
-
-// HookAnswer is the output with which a hook adds text to the agent's context at that moment.
-func (h Host) HookAnswer(moment Moment, text string) string {
-	if h.hooks.cursor {
-		return compact(struct {
-			Context string `json:"additional_context"`
-		}{text})
-	}
-	var answer struct {
-		Output struct {
-			Event   string `json:"hookEventName"`
-			Context string `json:"additionalContext"`
-		} `json:"hookSpecificOutput"`
-	}
-	answer.Output.Context = text
-	for _, e := range h.hooks.events {
-		if e.moment == moment {
-			answer.Output.Event = e.name
-		}
-	}
-	return compact(answer)
 }

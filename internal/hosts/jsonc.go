@@ -164,7 +164,7 @@ func (f *jsonFile) addTo(path []string, kind hujson.Kind, label string, value, w
 }
 
 // remove deletes the child at path with its comma, and then each container above it that this
-// leaves with neither children nor comments.
+// leaves with neither children nor comments. One that was there before setup stays, as it was.
 func (f *jsonFile) remove(path []string) error {
 	above := path[:len(path)-1]
 	all := children(f.find(above))
@@ -189,7 +189,13 @@ func (f *jsonFile) remove(path []string) error {
 		return err
 	}
 	parent := f.find(above)
-	if len(above) > 0 && strings.Trim(f.text[parent.StartOffset+1:parent.EndOffset-1], blank) == "" {
+	left := unspaced(f.text[parent.StartOffset:parent.EndOffset])
+	empty := left == "{}" || left == "[]"
+	was, wasEmpty := f.origin.Empty[sectionName(above)]
+	switch {
+	case wasEmpty && (empty || left == unspaced(was)):
+		return f.splice(parent.StartOffset, parent.EndOffset, was)
+	case empty && len(above) > 0:
 		return f.remove(above)
 	}
 	return nil

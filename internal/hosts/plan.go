@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
-
-	"al.essio.dev/pkg/shellescape"
 )
 
 // Wiring is what a host needs in order to reach a room with only HOME and PATH set. It names no
@@ -29,22 +26,38 @@ func (w Wiring) withFlags(args []string) []string {
 }
 
 // Plan returns the changes that wire the host to the room: none, if it is wired already.
-func (h Host) Plan(w Wiring) ([]*Change, error) {
+// What an undo will need to know goes into the home folder.
+func (h Host) Plan(w Wiring, home string) ([]*Change, error) {
 	if holdsPassword(w.Room) {
 		return nil, errors.New("the room's URL holds a password, which must not go into a host's config. Put the password in ~/.pgpass and leave it out of the URL")
 	}
-	var hooks func(*jsonFile) error
-	if w.Hooks {
-		hooks = func(f *jsonFile) error { return h.addHooks(f, w) }
-	}
-	return h.edit(w.Project, func(config editor) error {
+	e := edits{server: func(config editor) error {
 		if err := h.addServer(config, w); err != nil {
 			return err
 		}
 		argv, err := h.server(config)
 		w = h.following(w, argv)
 		return err
-	}, hooks)
+	}}
+	if w.Hooks {
+		e.hooks = func(f *jsonFile) error { return h.addHooks(f, w) }
+		e.plugin = func(d *draft) error { return addPlugin(d, w) }
+	}
+	changes, err := h.edit(w.Project, e)
+	if err != nil {
+		return nil, err
+	}
+	var notes []*Change
+	for _, c := range changes {
+		note, err := h.noteOrigin(home, c)
+		if err != nil {
+			return nil, err
+		}
+		if note != nil {
+			notes = append(notes, note)
+		}
+	}
+	return append(changes, notes...), nil
 }
 
 // following fills in the flags that the server's entry keeps from an earlier run, since the
@@ -59,56 +72,65 @@ func (h Host) following(w Wiring, server []string) Wiring {
 }
 
 // PlanUndo returns the changes that take the server and the hooks out again.
-func (h Host) PlanUndo(project string) ([]*Change, error) {
-	return h.edit(project, h.removeServer, h.removeHooks)
+func (h Host) PlanUndo(project, home string) ([]*Change, error) {
+	var notes []*Change
+	changes, err := h.edit(project, edits{
+		opened: func(d *draft) error {
+			note, noted, err := originNote(home, d.Path)
+			if err != nil {
+				return err
+			}
+			if note.before != nil {
+				note.Steps = []string{"remove the note for --undo"}
+				notes = append(notes, note)
+			}
+			d.origin = noted.with(h.committedOrigin(d))
+			return nil
+		},
+		server: h.removeServer,
+		hooks:  h.removeHooks,
+		plugin: func(d *draft) error {
+			removePlugin(d)
+			return nil
+		},
+	})
+	if len(changes) == 0 {
+		return nil, err
+	}
+	return append(changes, notes...), nil
 }
 
-// edit passes the host's config to server and its hooks file, which may be the same, to hooks.
-// It writes nothing.
-func (h Host) edit(project string, server func(editor) error, hooks func(*jsonFile) error) (changes []*Change, err error) {
+// edits are what is done to a host's files. All but server may be nil.
+type edits struct {
+	opened func(*draft) error // for each file, first
+	server func(editor) error
+	hooks  func(*jsonFile) error // the file may be the server's
+	plugin func(*draft) error
+}
+
+// edit applies edits to drafts of the host's files. It writes nothing.
+func (h Host) edit(project string, e edits) (changes []*Change, err error) {
 	path, err := h.configPath(project)
 	if err != nil {
 		return nil, err
 	}
-	defer func() {
-		if err != nil {
-			err = &ConfigError{path, err}
-		}
-	}()
-	mode := fs.FileMode(0o644)
-	if !h.InProject() {
-		mode = 0o600 // People put other servers' secrets there.
-	}
-	d, err := readDraft(path, mode)
+	config, err := h.editFile(path, e.opened, e.editServer)
 	if err != nil {
 		return nil, err
 	}
-	var config editor
-	if filepath.Ext(path) == ".toml" {
-		config, err = parseTOML(d)
-	} else {
-		config, err = parseJSON(d)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if err := server(config); err != nil {
-		return nil, err
-	}
-	drafts := []*draft{d}
-	if hooks != nil && h.HasHooks() {
-		if hooksPath := filepath.Join(project, h.hooks.file); hooksPath != path {
-			path = hooksPath
-			if d, err = readDraft(path, mode); err != nil {
-				return nil, err
-			}
-			drafts = append(drafts, d)
+	drafts := []*draft{config}
+	if e.hooks != nil && h.HasHooks() {
+		editHooks := e.editHooks
+		if h.hooks.plugin {
+			editHooks = e.plugin
 		}
-		f, err := parseJSON(d)
+		if hooksPath := filepath.Join(project, h.hooks.file); hooksPath == path {
+			err = inFile(path, editHooks(config))
+		} else {
+			drafts = append(drafts, nil)
+			drafts[1], err = h.editFile(hooksPath, e.opened, editHooks)
+		}
 		if err != nil {
-			return nil, err
-		}
-		if err := hooks(f); err != nil {
 			return nil, err
 		}
 	}
@@ -123,6 +145,42 @@ func (h Host) edit(project string, server func(editor) error, hooks func(*jsonFi
 	return changes, nil
 }
 
+func (h Host) editFile(path string, opened, edit func(*draft) error) (*draft, error) {
+	mode := fs.FileMode(0o644)
+	if !h.InProject() {
+		mode = 0o600 // People put other servers' secrets there.
+	}
+	d, err := readDraft(path, mode)
+	if err == nil && opened != nil {
+		err = opened(d)
+	}
+	if err == nil {
+		err = edit(d)
+	}
+	return d, inFile(path, err)
+}
+
+func (e edits) editServer(d *draft) (err error) {
+	var config editor
+	if filepath.Ext(d.Path) == ".toml" {
+		config, err = parseTOML(d)
+	} else {
+		config, err = parseJSON(d)
+	}
+	if err != nil {
+		return err
+	}
+	return e.server(config)
+}
+
+func (e edits) editHooks(d *draft) error {
+	f, err := parseJSON(d)
+	if err != nil {
+		return err
+	}
+	return e.hooks(f)
+}
+
 // A ConfigError says why setup cannot use a file.
 type ConfigError struct {
 	Path string
@@ -132,19 +190,9 @@ type ConfigError struct {
 func (e *ConfigError) Error() string { return fmt.Sprintf("%s: %v", e.Path, e.Err) }
 func (e *ConfigError) Unwrap() error { return e.Err }
 
-// SchedulerLine returns a shell line that runs the host as seat whenever the room has work or
-// news for it. It is empty for a host that cannot run headless.
-func (h Host) SchedulerLine(w Wiring, seat string) string {
-	if h.headless == nil {
-		return ""
+func inFile(path string, err error) error {
+	if err == nil {
+		return nil
 	}
-	prompt := fmt.Sprintf("You are the seat %[1]s in the Dispatch Room of this project, and nobody is watching. "+
-		"Call join with handle %[1]s and autonomy run, read your news, then claim, do and finish needs. Stop when none is ready.", seat)
-	if in, err := h.Installed(w.Project); err == nil {
-		w = h.following(w, in.Server)
-	}
-	wake := w.withFlags([]string{w.Program, "wake", "--seat", seat})
-	return shellLine([]string{"cd", w.Project}) + " && " + shellLine(slices.Concat(h.headlessEnv, wake, []string{"--"}, h.headless, []string{prompt}))
+	return &ConfigError{path, err}
 }
-
-func shellLine(argv []string) string { return shellescape.QuoteCommand(argv) }

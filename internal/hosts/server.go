@@ -60,6 +60,12 @@ func (h Host) addServer(config editor, w Wiring) error {
 	if err != nil {
 		return err
 	}
+	if f, ok := config.(*jsonFile); ok && f.before == nil && h.schema != "" {
+		// The host would otherwise change the file at its first start.
+		if err := f.set([]string{"$schema"}, h.schema); err != nil {
+			return err
+		}
+	}
 	args := []string{"mcp"}
 	if old != nil {
 		args = old[1:]
@@ -73,10 +79,18 @@ func (h Host) addServer(config editor, w Wiring) error {
 		args = withFlag(args, "--room", h.projectVar)
 	}
 	argv := append([]string{w.Program}, args...)
+	if err := h.setCommand(config, old, argv); err != nil {
+		return err
+	}
+	return h.addSettings(config, argv)
+}
+
+func (h Host) setCommand(config editor, old, argv []string) error {
 	if slices.Equal(argv, old) {
 		return nil
 	}
-	e := entry{h.serverType, w.Program, args}
+	args := argv[1:]
+	e := entry{h.serverType, argv[0], args}
 	if h.oneArray {
 		e.Command, e.Args = argv, nil
 	}

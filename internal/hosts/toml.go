@@ -90,7 +90,7 @@ func (f *tomlFile) get(path []string, into any) (bool, error) {
 	return true, json.Unmarshal(data, into)
 }
 
-// set replaces the value of an existing key, or appends a struct as a new table.
+// set replaces the value of an existing key, adds a key to an existing table, or appends a struct as a new one.
 // Strings and lists of strings are spelled in TOML as they are in JSON.
 func (f *tomlFile) set(path []string, value any) error {
 	if f.find(path) != nil {
@@ -99,6 +99,9 @@ func (f *tomlFile) set(path []string, value any) error {
 			return errInline
 		}
 		return f.replace(f.text[:f.lines[i].value] + " = " + compact(value) + f.text[f.lines[i].remark:])
+	}
+	if _, isTable := value.(entry); !isTable {
+		return f.addKey(path, value)
 	}
 	body, err := toml.Marshal(value)
 	if err != nil {
@@ -113,6 +116,21 @@ func (f *tomlFile) set(path []string, value any) error {
 		table = f.newline + f.newline + strings.TrimSuffix(table, f.newline)
 	}
 	return f.replace(f.text + table)
+}
+
+// addKey puts a key under the last one that its table has.
+func (f *tomlFile) addKey(path []string, value any) error {
+	table, key := path[:len(path)-1], path[len(path)-1]
+	header := slices.IndexFunc(f.lines, func(l tomlLine) bool { return l.header && slices.Equal(l.path, table) })
+	if header < 0 {
+		return errInline
+	}
+	last := header
+	for last+1 < len(f.lines) && !f.lines[last+1].header {
+		last++
+	}
+	at := len(strings.TrimRight(f.text[:f.lines[last].end], "\r\n"))
+	return f.replace(f.text[:at] + f.newline + key + " = " + compact(value) + f.text[at:])
 }
 
 // remove deletes the table at path and those below it, each with the blank line above it.

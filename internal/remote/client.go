@@ -132,7 +132,7 @@ type sending struct {
 	body       any
 	result     any           // where the answer goes
 	wait       *room.Span    // in body, if the request waits: each try gets what is left
-	patience   time.Duration // how long to go on trying, if the wait is shorter
+	patience   time.Duration // how long to go on trying, if the wait is shorter; zero is one try
 	fragile    bool          // not to be sent again once it may have arrived
 
 	unsure bool // a try may have taken effect unseen
@@ -166,6 +166,9 @@ func (c *Client) send(ctx context.Context, s *sending) (r reply, err error) {
 		*wait = room.Span(max(0, time.Until(waitEnds)).Round(time.Millisecond))
 		r = reply{Result: s.result}
 		timeout := min(time.Duration(*wait)+min(answerTime, 3*s.patience), room.MaxWait+answerTime-time.Since(start))
+		if s.patience == 0 {
+			timeout = answerTime
+		}
 		err = c.try(ctx, s, timeout, &r)
 		failure, again := errors.AsType[transient](err)
 		if !again {

@@ -8,7 +8,6 @@ import (
 
 	"dispatchroom/internal/ops"
 	"dispatchroom/internal/session"
-	"dispatchroom/room"
 	"dispatchroom/room/rules"
 	"dispatchroom/seats"
 )
@@ -25,21 +24,6 @@ func (s Seat) Close() error {
 	return nil
 }
 
-// Here is [room.Room.Here]. A host's hook calls it after every tool call, so it does not wait out a restart.
-func (c *Client) Here(ctx context.Context) ([]room.Briefing, error) {
-	anyone := c.Command("")
-	if len(anyone.credentials()) == 0 {
-		return nil, nil
-	}
-	asker, err := c.files.asker()
-	if err != nil {
-		return nil, err
-	}
-	var here []room.Briefing
-	_, err = anyone.exchange(briefly(ctx), ops.Call{Name: callHere, Request: &seatRequest{Asker: asker, Worktree: c.worktree()}, Result: &here})
-	return here, err
-}
-
 // Reach says whether the server answers, and whether it takes a credential of this machine's.
 func (c *Client) Reach(ctx context.Context) (string, error) {
 	notices, err := ops.Notices.On(briefly(ctx), c.Command(""), ops.None{})
@@ -48,7 +32,7 @@ func (c *Client) Reach(ctx context.Context) (string, error) {
 	}
 	if errors.Is(err, errNoCredential) {
 		var r reply
-		r, err = c.send(ctx, &sending{path: rpcPath + callHere, body: ops.None{}, patience: briefPatience})
+		r, err = c.send(ctx, &sending{path: rpcPath + callHook, body: ops.None{}, patience: briefPatience})
 		if r.Barred {
 			return "its server answers; an agent joins with a pairing code", nil
 		}

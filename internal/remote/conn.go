@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"strings"
 	"sync"
@@ -13,6 +12,7 @@ import (
 
 	"dispatchroom/internal/ops"
 	"dispatchroom/internal/session"
+	"dispatchroom/internal/text"
 	"dispatchroom/mcp"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
@@ -133,7 +133,7 @@ func (c *Conn) finishLaunch(ctx context.Context) error {
 	case err != nil:
 		c.remark(err.Error())
 	default:
-		c.remark(append(b.Remarks, fmt.Sprintf("You are %s in room %s.", launch.Seat, b.Room))...)
+		c.remark(append(b.Remarks, text.YouAre(launch.Seat, b.Room))...)
 		if b.Me != nil {
 			c.remark(session.Ungranted(b.Me, launch.Chair, launch.Reviewer)...)
 		}

@@ -26,7 +26,7 @@ const (
 	callJoin  = "join"
 	callLeave = "leave"
 	callTool  = "tool"
-	callHere  = "here"
+	callHook  = "hook"
 )
 
 type call struct {

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"dispatchroom/internal/engine"
+	"dispatchroom/internal/hookview"
 	"dispatchroom/internal/ops"
 	"dispatchroom/internal/serve"
 	"dispatchroom/internal/session"
@@ -75,13 +76,8 @@ func (s *server) operation(name string, g *guest, c *call) (ops.Call, func(conte
 		})
 	case callTool:
 		return ofConnection(func(ctx context.Context, req toolRequest) (mcp.Result, error) { return s.runTool(ctx, g, req) })
-	case callHere:
-		return ofConnection(func(ctx context.Context, k seatRequest) ([]room.Briefing, error) {
-			if _, err := g.reader(""); err != nil {
-				return nil, err
-			}
-			return s.Room.At(ctx, k.place().Machine, k.place().Worktree)
-		})
+	case callHook:
+		return ofConnection(func(ctx context.Context, req hookRequest) (*hookview.View, error) { return s.answerHook(ctx, g, req) })
 	}
 	blank := ops.Blanks[name]
 	if blank == nil {

@@ -50,7 +50,7 @@ func Mount(_ context.Context, on *serve.Server) error {
 	for name := range ops.Blanks {
 		s.Handle("POST "+rpcPath+name, http.HandlerFunc(s.rpc)) // so that each has its own line in the metrics
 	}
-	for _, name := range []string{callJoin, callLeave, callTool, callHere} {
+	for _, name := range []string{callJoin, callLeave, callTool, callHook} {
 		s.Handle("POST "+rpcPath+name, http.HandlerFunc(s.rpc))
 	}
 	return nil

@@ -32,6 +32,11 @@ func LocalPlace(e *engine.Engine) store.Place {
 	return p
 }
 
+// SeatsAt returns the live seats that last worked in a place.
+func SeatsAt(t *engine.Tx, at store.Place) []*rules.Seat {
+	return slices.DeleteFunc(t.SeatsAt(at), func(seat *rules.Seat) bool { return !seat.Alive(t.Now) })
+}
+
 func (c *Conn) markPresent(t *engine.Tx, session string) {
 	store.Sessions.Put(t, store.Session{ID: session, Machine: c.door.Place().Machine, Connection: c.id, Seen: t.Now})
 	c.door.Seen(t)
