@@ -26,6 +26,7 @@ var sections = []section{
 	{"calls", "Tool calls", (*bench).calls},
 	{"writers", "Sixteen writing processes", (*bench).writers},
 	{"waking", "Waking", (*bench).waking},
+	{"hooks", "Hooks", (*bench).hooks},
 	{"tokens", "Token cost", (*bench).tokens},
 	{"board", "The board API", (*bench).board},
 	{"verify", "Verify", (*bench).verify},
