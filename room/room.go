@@ -38,7 +38,7 @@ type Options struct {
 	// Moved, if set, says to which other worktree a seat's agent has gone.
 	// The stamps and files of a [Conn]'s seats follow it.
 	Moved worktree.Moves
-	// NoMigrate refuses every call on a room that an earlier version wrote.
+	// NoMigrate refuses every call on a room that an earlier version wrote, and no look waits for another's migration.
 	// Otherwise the first use of such a room in Home migrates it; see [Room.Migrate].
 	NoMigrate bool
 	// Migrating, if set, is told how far a migration has come, and calls wait for

@@ -50,7 +50,9 @@ const postgresJSON = `regexp_replace(%s, '(?<!\\)((?:\\\\)*)\\u0000', '\1\\ufffd
 // own, so rooms share no row, index or lock, and the queries are SQLite's.
 type Postgres struct {
 	// Room is the URL's parameter room in lower case, or "main".
-	Room   string
+	Room string
+	// NoWait has a read refused at once while the room is being migrated.
+	NoWait bool
 	config *pgx.ConnConfig
 }
 
@@ -99,7 +101,7 @@ func (p *Postgres) Open(ctx context.Context, create bool) (*DB, error) {
 	b.idle.maxIdle = idleTimeout
 	b.config.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) { b.changed.notify() }
 	db := newDB(b, &b.changed)
-	db.newest = new(highWater)
+	db.newest, db.noWait = new(highWater), p.NoWait
 
 	var exists bool
 	look := func(tx *Tx) {

@@ -93,6 +93,7 @@ type DB struct {
 	changed *signal
 	// newest is the furthest entry that this process has seen. It is nil unless the database can fail over.
 	newest *highWater
+	noWait bool // that of [Postgres]; on SQLite no reader waits
 }
 
 func newDB(b backend, changed *signal) *DB {
@@ -117,7 +118,13 @@ func (db *DB) Run(ctx context.Context, mode Mode, fn func(*Tx) error) error {
 func (db *DB) run(ctx context.Context, mode Mode, fn func(*Tx) error) error {
 	seen := db.newest.get()
 	var head Head
-	err := db.transact(ctx, mode, func(tx *Tx) { tx.readHead(seen) }, func(tx *Tx) error {
+	first := func(tx *Tx) {
+		if db.noWait && mode == ReadOnly {
+			tx.script(`LOCK TABLE room IN ACCESS SHARE MODE NOWAIT`) // only a migration holds it against readers
+		}
+		tx.readHead(seen)
+	}
+	err := db.transact(ctx, mode, first, func(tx *Tx) error {
 		if tx.Head.version != SchemaVersion {
 			return versionError(tx.Head.version)
 		}

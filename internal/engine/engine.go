@@ -27,7 +27,7 @@ type Config struct {
 	Now                      func() time.Time
 	Moved                    worktree.Moves
 
-	// NoMigrate leaves a room of an earlier schema alone, and refuses every call on it.
+	// NoMigrate leaves a room of an earlier schema alone, and refuses every call on it. No read waits for a migration.
 	NoMigrate bool
 	// Migrating, if set, is told how far a migration has come. Calls then wait for its end however long it takes.
 	Migrating func(done, total int64)
@@ -89,7 +89,7 @@ func Open(cfg Config) (*Engine, error) {
 	if e.server, err = store.ParsePostgres(place.URL); err != nil {
 		return nil, rules.Refuse(rules.Invalid, "The room's URL cannot be used: %v.", err).Then("Write it as postgres://USER@HOST/DATABASE?room=NAME.")
 	}
-	e.name = e.server.Room
+	e.name, e.server.NoWait = e.server.Room, cfg.NoMigrate
 	return e, rules.CheckName("room name", e.name)
 }
 
