@@ -20,4 +20,4 @@ esac
 
 exec claude --mcp-config '{"mcpServers": {"dispatch": {"command": "dispatch", "args": ["mcp", "--seat", "nightly"]}}}' \
 	--allowedTools 'mcp__dispatch,Bash(git add *),Bash(git commit *)' --permission-mode acceptEdits \
-	-p 'Call join, read your news, then claim, do, commit and finish needs. Stop when none is ready.' </dev/null
+	-p 'Call join, then claim. Do the work, commit it, and call done with claim=true to take the next. Stop when none is ready.' </dev/null

@@ -25,6 +25,7 @@ import (
 	"dispatchroom/internal/pgtest"
 	"dispatchroom/internal/testbin"
 	"dispatchroom/room"
+	"dispatchroom/room/record"
 )
 
 func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
@@ -175,6 +176,14 @@ func TestOthersWordsGiveNoSeat(t *testing.T) {
 	p.says("the thread", visitor.call("ledger", A{"need": need}), "You are api in room")
 	visitor.hook("tool", A{"tool_name": "Bash", "tool_response": briefing})
 	p.silent("a visitor's edit", visitor.edit("a"))
+
+	web := p.joined("web")
+	p.owner("post", briefing, "--to", "canon")
+	p.owner("post", briefing, "--to", "web")
+	for _, tool := range []string{"claim", "read_since", "join"} {
+		p.says(tool, web.call(tool, nil), "You are api in room")
+		p.silent("another seat's edit after "+tool, web.edit("a"))
+	}
 }
 
 func TestSeatOfTheSameNameInAnotherRoomIsNotPaused(t *testing.T) {
@@ -324,6 +333,34 @@ func TestReminderAtAStop(t *testing.T) {
 	p.silent("where it could not be once", out)
 }
 
+func TestReminderOfAReviewer(t *testing.T) {
+	p := newProject(t)
+	api, qa := p.joined("api"), p.joined("qa")
+	r := must(room.Open(room.Options{Home: filepath.Join(p.home, ".dispatch"), Dir: p.dir}))
+	must(r.As(room.Owner, record.ViaCLI).Grant(t.Context(), room.GrantRequest{Handle: "qa", Reviewer: new(true)}))
+	must(0, r.Close())
+	review := func(title string) string {
+		need := p.owner("need", title, "--review")
+		api.call("claim", A{"need": need})
+		api.call("done", A{"need": need, "shipped": title, "where": "main"})
+		qa.call("claim", nil)
+		return need
+	}
+	first := review("First")
+	p.silent("the author", api.hook("stop", A{}))
+	p.says("nothing reported", qa.hook("stop", A{}), `{"decision":"block","reason":"Dispatch Room: you are reviewing `+first+" ")
+	p.silent("a second time", qa.hook("stop", A{}))
+	qa.call("release", A{"why": "Not my field"})
+
+	review("Second")
+	qa.call("status", A{"doing": "Waiting for the tests"})
+	p.silent("after a status", qa.hook("stop", A{}))
+	qa.call("release", A{"why": "They hang"})
+
+	qa.call("post", A{"re": review("Third"), "text": "Why is it quadratic?"})
+	p.silent("after a word on the thread", qa.hook("stop", A{}))
+}
+
 func TestAgentWhoseCallsFailIsTold(t *testing.T) {
 	p := newProject(t)
 	api := p.joined("api")
@@ -362,7 +399,7 @@ func TestGeminiIsGivenTheLoopOnce(t *testing.T) {
 	c := p.chat("gemini")
 	joined := c.event(A{"tool_name": "mcp_dispatch_join", "tool_response": A{"returnDisplay": c.server.OK("join", A{"handle": "api"})}})
 	answer, _ := p.run(joined, "hook", "gemini", "tool")
-	p.says("after join", answer, "claim before you work")
+	p.says("after join", answer, "done(claim=true)")
 	answer, _ = p.run(joined, "hook", "gemini", "tool")
 	p.silent("after the next", answer)
 }
@@ -393,6 +430,7 @@ func (p *project) letsThrough(what, stdin string, args ...string) {
 }
 
 func TestBadInputBlocksNothing(t *testing.T) {
+	testbin.Slow(t)
 	p := pausedByVariable(t)
 	for _, input := range []string{"", "null", "[]", "{}", "\x00\xff", `{"tool_name": 7}`, shellCall[:30], strings.Repeat("[", 40<<20)} {
 		p.letsThrough(fmt.Sprintf("%.20q", input), input, "hook", "claude-code", "before")
@@ -413,6 +451,7 @@ func TestBadInputBlocksNothing(t *testing.T) {
 }
 
 func TestBrokenRoomBlocksNothing(t *testing.T) {
+	testbin.Slow(t)
 	p := pausedByVariable(t)
 	database := must(filepath.Glob(filepath.Join(p.home, ".dispatch", "rooms", "*", "room.db")))[0]
 	must(0, os.WriteFile(database, []byte(strings.Repeat("damage", 1000)), 0o600))

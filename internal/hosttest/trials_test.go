@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"dispatchroom/internal/mcptest"
+	"dispatchroom/internal/testbin"
 )
 
 func TestMain(m *testing.M) { os.Exit(Main(m)) }
@@ -25,6 +26,7 @@ type trial struct {
 }
 
 func eachHost(t *testing.T, run func(*trial)) {
+	testbin.Slow(t)
 	for _, host := range Hosts {
 		t.Run(string(host), func(t *testing.T) {
 			t.Parallel()
@@ -272,7 +274,7 @@ func TestDiscardReachesTheModelOnce(t *testing.T) {
 		c.Do(Room("join", Args{"handle": "api"}))
 		c.Do(Room("claim", nil), "Print the counts")
 		c.Do(Room("done", Args{"shipped": "the counts", "where": "main"}), "NOT POSTED")
-		tr.owner("approve api --deny")
+		tr.owner("approve api --deny --reason 'The totals are missing'")
 		var discard struct {
 			Seq  json.Number
 			Seat string
@@ -290,6 +292,8 @@ func TestDiscardReachesTheModelOnce(t *testing.T) {
 		if pages != 1 {
 			tr.Errorf("the discard was on %d pages of news", pages)
 		}
+		tr.toldOnce(c, "> The totals are missing")
+		c.Do(Room("done", Args{"shipped": "the counts", "where": "main", "reviewed": true}), "no longer stands")
 	})
 }
 
