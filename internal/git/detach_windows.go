@@ -1,6 +1,7 @@
 package git
 
 import (
+	"os"
 	"os/exec"
 	"syscall"
 
@@ -8,6 +9,6 @@ import (
 )
 
 // detach keeps the command off the console, where ssh would prompt.
-func detach(cmd *exec.Cmd) {
+func detach(cmd *exec.Cmd, _ *os.File) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW}
 }

@@ -145,3 +145,9 @@ func failedHook(trace string) string {
 	}
 	return ""
 }
+
+// says reports whether a command failed with these words of git's.
+func says(err error, words string) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.Kind == Failed && strings.Contains(failure.Detail, words)
+}

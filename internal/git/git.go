@@ -35,11 +35,22 @@ const (
 type Repo struct {
 	// Dir is absolute.
 	Dir string
+	// Hooks, if set, is the folder of hooks to use, whatever the worktree's own files say.
+	Hooks string
+	// Keep, if set, is inherited by each command, so that a lock on it outlasts
+	// this process for as long as one of them does. Windows hands no lock down.
+	Keep *os.File
+}
+
+// At returns the same options for another folder.
+func (r Repo) At(dir string) Repo {
+	r.Dir = dir
+	return r
 }
 
 // A Command is one run of git. Its methods add to it and return it.
 type Command struct {
-	dir          string
+	repo         Repo
 	options      []string // git's own, before the subcommand
 	args         []string
 	names, paths []string
@@ -50,7 +61,7 @@ type Command struct {
 
 // Command starts a command from a subcommand and its options. Whatever comes from
 // outside the program goes in [Command.Names], [Command.Paths] or [Command.Input].
-func (r Repo) Command(args ...string) *Command { return &Command{dir: r.Dir, args: args} }
+func (r Repo) Command(args ...string) *Command { return &Command{repo: r, args: args} }
 
 // Names adds revisions, refs or remotes. One that could pass for an option fails the command.
 func (c *Command) Names(names ...string) *Command {
@@ -158,8 +169,8 @@ func (c *Command) run(parent context.Context, drive func(*exec.Cmd) error) error
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Stderr, cmd.WaitDelay = &stderr, stopGrace
-	cmd.Env = slices.Concat(Environ(), unattended, []string{"GIT_CEILING_DIRECTORIES=" + filepath.Dir(c.dir)}, c.env)
-	detach(cmd)
+	cmd.Env = slices.Concat(Environ(), unattended, []string{"GIT_CEILING_DIRECTORIES=" + filepath.Dir(c.repo.Dir)}, c.env)
+	detach(cmd, c.repo.Keep)
 	var trace string
 	if c.slow {
 		folder, err := os.MkdirTemp("", "dispatch-git-")
@@ -191,7 +202,10 @@ func (c *Command) commandLine() ([]string, error) {
 			return nil, &Error{Kind: BadName, Command: c.args[0], Detail: fmt.Sprintf("%.80q", name)}
 		}
 	}
-	global := append([]string{"-C", c.dir, "--no-optional-locks"}, c.options...)
+	global := append([]string{"-C", c.repo.Dir, "--no-optional-locks"}, c.options...)
+	if c.repo.Hooks != "" {
+		global = append(global, "-c", "core.hooksPath="+c.repo.Hooks)
+	}
 	if c.paths == nil {
 		return slices.Concat(global, c.args, c.names), nil
 	}
@@ -227,6 +241,19 @@ var localVariables = sync.OnceValues(func() ([]string, error) {
 	return strings.Fields(string(out)), err
 })
 
+// CheckVersion refuses a git that is too old to land work with.
+func CheckVersion(ctx context.Context) error {
+	line, err := Repo{Dir: os.TempDir()}.Command("version").Line(ctx)
+	if err != nil {
+		return err
+	}
+	var major, minor int
+	if _, err := fmt.Sscanf(line, "git version %d.%d", &major, &minor); err != nil || major < 2 || major == 2 && minor < 39 {
+		return fmt.Errorf("this needs git 2.39 or later, and found %q", line)
+	}
+	return nil
+}
+
 // split cuts output into the items that end ends.
 func split(out, end string) []string {
 	if out == "" {
@@ -234,6 +261,9 @@ func split(out, end string) []string {
 	}
 	return strings.Split(strings.TrimSuffix(out, end), end)
 }
+
+// Terminated is the input of a command that reads each item up to a zero byte.
+func Terminated(items []string) string { return strings.Join(items, "\x00") + "\x00" }
 
 // lines is the input of a command that reads one item a line.
 func lines(items []string) string { return strings.Join(items, "\n") + "\n" }

@@ -10,19 +10,34 @@ import (
 type Node struct {
 	ID, Tree string
 	Parents  []string
+	// authorship is when and by whom it was written, with its subject. A rebase keeps that.
+	authorship string
+}
+
+// A Graph is commits by their names.
+type Graph map[string]Node
+
+// GraphOf returns the graph of some commits.
+func GraphOf(nodes []Node) Graph {
+	graph := Graph{}
+	for _, node := range nodes {
+		graph[node.ID] = node
+	}
+	return graph
 }
 
 // nodes runs rev-list over revisions, which are full names with or without a leading ^.
 func (r Repo) nodes(ctx context.Context, revisions []string, options ...string) ([]Node, error) {
-	args := slices.Concat([]string{"rev-list", "--format=%H %T %P"}, options, []string{"--stdin"})
+	args := slices.Concat([]string{"rev-list", "--format=%H %T %P%x09%at %ae %f"}, options, []string{"--stdin"})
 	out, err := r.Command(args...).Env(offline...).Input(lines(revisions)).Lines(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var nodes []Node
 	for _, line := range out {
-		if fields := strings.Fields(line); fields[0] != "commit" {
-			nodes = append(nodes, Node{fields[0], fields[1], fields[2:]})
+		place, authorship, _ := strings.Cut(line, "\t")
+		if fields := strings.Fields(place); len(fields) >= 2 && fields[0] != "commit" {
+			nodes = append(nodes, Node{fields[0], fields[1], fields[2:], authorship})
 		}
 	}
 	return nodes, nil
@@ -31,19 +46,39 @@ func (r Repo) nodes(ctx context.Context, revisions []string, options ...string) 
 // offline keeps a partial clone from fetching what it is asked about.
 var offline = []string{"GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none"}
 
-// lookUp returns those of some commits that the repository has.
-func (r Repo) lookUp(ctx context.Context, ids []string) (map[string]Node, error) {
-	nodes, err := r.nodes(ctx, ids, "--no-walk", "--ignore-missing")
-	found := map[string]Node{}
-	for _, node := range nodes {
-		found[node.ID] = node
-	}
-	return found, err
+// LookUp returns those of some commits that the repository has.
+func (r Repo) LookUp(ctx context.Context, ids []string) (Graph, error) {
+	nodes, err := r.nodes(ctx, onlyIDs(ids), "--no-walk", "--ignore-missing")
+	return GraphOf(nodes), err
 }
 
-// Since returns the commits that tips have and base lacks, parents first. All are full names.
+// Since returns the commits that tips have and base lacks, parents first. It passes
+// over a base or tip that is not the full name of a commit in the repository.
 func (r Repo) Since(ctx context.Context, base string, tips ...string) ([]Node, error) {
-	return r.nodes(ctx, append([]string{"^" + base}, tips...), "--topo-order", "--reverse")
+	revisions := onlyIDs(tips)
+	if IsID(base) {
+		revisions = append(revisions, "^"+base)
+	}
+	return r.nodes(ctx, revisions, "--topo-order", "--reverse", "--ignore-missing")
+}
+
+func onlyIDs(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !IsID(name) })
+}
+
+// MergeBase returns the best common ancestor of two commits, or "" if they have none.
+func (r Repo) MergeBase(ctx context.Context, a, b string) (string, error) {
+	bases, err := r.mergeBases(ctx, a, []string{b})
+	return bases[b], err
+}
+
+// Contains reports whether a commit is in head's history. One that the repository lacks is not.
+func (r Repo) Contains(ctx context.Context, head, commit string) (bool, error) {
+	known, err := r.LookUp(ctx, []string{head, commit})
+	if err != nil || known[head].ID == "" || known[commit].ID == "" {
+		return false, err
+	}
+	return r.Command("merge-base", "--is-ancestor").Names(commit, head).Test(ctx)
 }
 
 // mergeBases returns each commit's best common ancestor with head, if it has one.
@@ -92,8 +127,22 @@ func (r Repo) changedPaths(ctx context.Context, pairs []string) ([][]string, err
 	return changed, nil
 }
 
-// ancestry returns the commits of a graph that a commit has, itself included.
-func ancestry(graph map[string]Node, commit string) map[string]bool {
+// Descendants returns those of some commits, given parents first, that have any of the others, which are included.
+func Descendants(nodes []Node, of ...string) map[string]bool {
+	found := map[string]bool{}
+	for _, commit := range of {
+		found[commit] = true
+	}
+	for _, node := range nodes {
+		if slices.ContainsFunc(node.Parents, func(parent string) bool { return found[parent] }) {
+			found[node.ID] = true
+		}
+	}
+	return found
+}
+
+// Ancestry returns the commits of the graph that a commit has, itself included.
+func (graph Graph) Ancestry(commit string) map[string]bool {
 	seen := map[string]bool{}
 	for stack := []string{commit}; len(stack) > 0; {
 		id := stack[len(stack)-1]

@@ -87,7 +87,7 @@ func (s *search) judge(ctx context.Context, commits []string) error {
 	if len(commits) == 0 {
 		return nil
 	}
-	nodes, err := s.repo.lookUp(ctx, append([]string{s.head.ID}, commits...))
+	nodes, err := s.repo.LookUp(ctx, append([]string{s.head.ID}, commits...))
 	if err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ func (s *search) describe(ctx context.Context, works []*work) error {
 		ids = append(append(ids, w.base.ID), w.tip.Parents...)
 		pairs = append(pairs, w.tip.ID+" "+w.base.ID)
 	}
-	nodes, err := s.repo.lookUp(ctx, ids)
+	nodes, err := s.repo.LookUp(ctx, ids)
 	if err != nil {
 		return err
 	}
@@ -78,10 +78,9 @@ func (s *search) nominate(ctx context.Context, works []*work) error {
 	if err != nil {
 		return err
 	}
-	graph := map[string]Node{}
+	graph := GraphOf(history)
 	var pairs []string
 	for _, node := range history {
-		graph[node.ID] = node
 		if len(node.Parents) == 0 {
 			pairs = append(pairs, node.ID)
 		} else {
@@ -102,7 +101,7 @@ func (s *search) nominate(ctx context.Context, works []*work) error {
 	}
 
 	for _, w := range works {
-		before := ancestry(graph, w.base.ID)
+		before := graph.Ancestry(w.base.ID)
 		w.cutOff = len(history) == MaxSearch && len(before) == 0
 		for _, i := range placesTouching(w.paths, touching, func(i int) bool { return before[history[i].ID] }) {
 			w.candidates = append(w.candidates, history[i])

@@ -52,7 +52,7 @@ func (r Repo) newSandbox(ctx context.Context, head string) (*sandbox, error) {
 func (s *sandbox) remove() { _ = os.RemoveAll(s.dir) }
 
 func (s *sandbox) command(args ...string) *Command {
-	return Repo{s.dir}.Command(args...).Config("core.fsync=none", "core.attributesFile="+os.DevNull).
+	return Repo{Dir: s.dir}.Command(args...).Config("core.fsync=none", "core.attributesFile="+os.DevNull).
 		Env("GIT_DIR="+s.dir, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1")
 }
 
