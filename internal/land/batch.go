@@ -49,6 +49,9 @@ func (b *batch) run(ctx context.Context) (err error) {
 	if err := b.recoverJournal(ctx); err != nil {
 		return err
 	}
+	if err := b.checkNotDropped(ctx); err != nil {
+		return err
+	}
 	if b.queue, err = b.room.Queue(ctx); err != nil || len(b.queue.Waiting) == 0 {
 		return err
 	}

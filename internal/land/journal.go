@@ -37,22 +37,44 @@ func (b *batch) newJournal(commit string, landings []Landing) *journal {
 	return j
 }
 
-func (b *batch) journalPath() string {
-	return filepath.Join(b.state, fmt.Sprintf("passed-%.8x.json", sha256.Sum256([]byte(b.Room))))
+// A room's two journals.
+const (
+	passed = "passed"
+	landed = "landed"
+)
+
+func (b *batch) journalPath(name string) string {
+	return filepath.Join(b.state, fmt.Sprintf("%s-%.8x.json", name, sha256.Sum256([]byte(b.Room))))
 }
 
-func (b *batch) writeJournal(j *journal) error {
+func (b *batch) writeJournal(name string, j *journal) error {
 	content, err := json.Marshal(j)
 	if err != nil {
 		return err
 	}
-	return atomicwriter.WriteFile(b.journalPath(), content, 0o600)
+	return atomicwriter.WriteFile(b.journalPath(name), content, 0o600)
+}
+
+// readJournal returns nil if there is none.
+func (b *batch) readJournal(name string) (*journal, error) {
+	content, err := os.ReadFile(b.journalPath(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	j := &journal{}
+	if err == nil {
+		err = json.Unmarshal(content, j)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", b.journalPath(name), err)
+	}
+	return j, nil
 }
 
 // publish brings the branch to a journal's commit, and then records its needs. The
 // remote's goes first, since it decides between clones, and a refusal there leaves nothing to undo here.
 func (b *batch) publish(ctx context.Context, j *journal) error {
-	if err := b.writeJournal(j); err != nil {
+	if err := b.writeJournal(passed, j); err != nil {
 		return err
 	}
 	var err error
@@ -70,16 +92,9 @@ func (b *batch) publish(ctx context.Context, j *journal) error {
 
 // recoverJournal concludes a batch that was cut short, if git shows that its commit has landed.
 func (b *batch) recoverJournal(ctx context.Context) error {
-	content, err := os.ReadFile(b.journalPath())
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	var j journal
-	if err == nil {
-		err = json.Unmarshal(content, &j)
-	}
-	if err != nil {
-		return fmt.Errorf("reading %s: %w", b.journalPath(), err)
+	j, err := b.readJournal(passed)
+	if j == nil {
+		return err
 	}
 	var tip string
 	if j.Upstream != nil {
@@ -90,14 +105,14 @@ func (b *batch) recoverJournal(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	landed, err := b.repo.Contains(ctx, tip, j.Commit)
+	arrived, err := b.repo.Contains(ctx, tip, j.Commit)
 	if err != nil {
 		return err
 	}
-	if !landed {
-		return os.Remove(b.journalPath())
+	if !arrived {
+		return os.Remove(b.journalPath(passed))
 	}
-	return b.conclude(ctx, &j)
+	return b.conclude(ctx, j)
 }
 
 // conclude records a commit that has landed. After a push the local branch follows first,
@@ -110,11 +125,14 @@ func (b *batch) conclude(ctx context.Context, j *journal) error {
 	if err := b.record(ctx, j.Landings); err != nil {
 		return err
 	}
+	if err := b.noteLanded(j); err != nil {
+		return err
+	}
 	if behind == nil {
-		return os.Remove(b.journalPath())
+		return os.Remove(b.journalPath(passed))
 	}
 	j.Landings = nil
-	if err := b.writeJournal(j); err != nil {
+	if err := b.writeJournal(passed, j); err != nil {
 		return err
 	}
 	return behind

@@ -270,6 +270,22 @@ func TestACrashBetweenGitAndTheRoom(t *testing.T) {
 	s.drain("all wait: in the way")
 }
 
+func TestThePersonIsToldOfALandingThatTheBranchHasLost(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	start := s.tip()
+	s.work(1, "a", "x\n")
+	s.drain("1 merged")
+	merged := s.tip()
+	s.main.Git("rebase", "-q", "--force-rebase", start)
+	s.drain("")
+	s.equal("after a rebase that kept it", s.room.Told, "[]")
+	s.main.Git("reset", "-q", "--hard", start)
+	s.drain("")
+	s.drain("")
+	s.equal("after a reset", s.room.Told, []string{"main has been reset or rebased, and has lost the work of #1. If that was not meant, `git merge " + merged[:12] + "` brings it back."})
+}
+
 func TestTheCheckIsKeptInBounds(t *testing.T) {
 	s := newScene(t)
 	pids := gittest.Folder(t, "pids")
