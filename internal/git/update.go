@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"slices"
+	"strings"
 )
 
 // RefPrefix begins the refs under which the product keeps commits.
@@ -59,4 +61,11 @@ func (r Repo) MoveRef(ctx context.Context, ref, from, to, reason string, locked 
 		return ErrRefMoved
 	}
 	return err
+}
+
+// AbortedAfter reports whether a branch last left a commit because a rebase was aborted, as far as its reflog tells.
+func (r Repo) AbortedAfter(ctx context.Context, branch, commit string) (bool, error) {
+	entries, err := r.Command("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs").Names(BranchPrefix + branch).Lines(ctx)
+	i := slices.IndexFunc(entries, func(entry string) bool { return strings.HasPrefix(entry, commit) })
+	return i > 0 && strings.HasPrefix(entries[i-1][len(commit):], " rebase (abort)"), err
 }

@@ -15,6 +15,8 @@ import (
 // errStale ends a batch that was built on a branch or a queue that has changed since.
 var errStale = git.ErrRefMoved
 
+var errPaused = &Wait{Cause: Paused, Text: "The room is paused."}
+
 // A batch is the state of one call of [Lander.Batch].
 type batch struct {
 	*Lander
@@ -49,14 +51,14 @@ func (b *batch) run(ctx context.Context) (err error) {
 	if err := b.recoverJournal(ctx); err != nil {
 		return err
 	}
-	if err := b.checkNotDropped(ctx); err != nil {
+	if b.queue, err = b.room.Queue(ctx); err != nil {
 		return err
 	}
-	if b.queue, err = b.room.Queue(ctx); err != nil || len(b.queue.Waiting) == 0 {
+	if err := b.checkNotDropped(ctx); err != nil || len(b.queue.Waiting) == 0 {
 		return err
 	}
 	if b.queue.Paused {
-		return &Wait{Cause: Paused, Text: "The room is paused."}
+		return errPaused
 	}
 	if err := b.chooseBase(ctx); err != nil {
 		return err

@@ -2,6 +2,7 @@ package land
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -24,9 +25,9 @@ func (b *batch) noteLanded(j *journal) error {
 	return b.writeJournal(landed, last)
 }
 
-// checkNotDropped tells the person, once, if the branch has lost the last batch's work. A rebase
-// that had read the branch just before it moved fails at its end, and aborting that puts the
-// branch back. No lock prevents it. But so does a reset that was meant, so nothing is merged again.
+// checkNotDropped sees whether the branch has lost the last batch's work. A rebase that read the
+// branch just before it moved fails at its end, and aborting it puts the branch back. No lock
+// prevents that, so the work is merged again. Any other loss may be meant, and the person is told once.
 func (b *batch) checkNotDropped(ctx context.Context) error {
 	last, err := b.readJournal(landed)
 	if last == nil {
@@ -44,9 +45,13 @@ func (b *batch) checkNotDropped(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	lost := slices.DeleteFunc(last.Landings, func(l Landing) bool { return answers[l.Commit].State != git.Lacking })
+	lost := slices.DeleteFunc(slices.Clone(last.Landings), func(l Landing) bool { return answers[l.Commit].State != git.Lacking })
 	if len(lost) == 0 {
 		return nil
+	}
+	restored, err := b.restore(ctx, last)
+	if restored || err != nil {
+		return err
 	}
 	var needs []string
 	for _, landing := range lost {
@@ -57,4 +62,39 @@ func (b *batch) checkNotDropped(ctx context.Context) error {
 		return err
 	}
 	return os.Remove(b.journalPath(landed))
+}
+
+// restore merges a batch again that an aborted rebase has dropped, if it still fits and passes.
+func (b *batch) restore(ctx context.Context, last *journal) (bool, error) {
+	aborted, err := b.repo.AbortedAfter(ctx, last.Branch, last.Commit)
+	if err != nil || !aborted || last.Branch != b.Branch || b.Follow {
+		return false, err
+	}
+	if b.queue.Paused {
+		return false, errPaused
+	}
+	if err := b.chooseBase(ctx); err != nil {
+		return false, err
+	}
+	again, err := b.merge(ctx, nil, &unit{tips: []string{last.Commit}})
+	if errors.As(err, new(*mismatch)) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	if err := b.mover.Check(ctx, b.stepTo(again.merged)); err != nil {
+		return false, err
+	}
+	if !b.NoCheck {
+		check, err := b.checkTwice(ctx, stack{again})
+		if err != nil || !check.OK() {
+			return false, err
+		}
+	}
+	last.Commit = again.merged
+	if err := b.mover.Move(ctx, b.stepTo(last.Commit)); err != nil {
+		return false, err
+	}
+	return true, b.writeJournal(landed, last)
 }

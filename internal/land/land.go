@@ -8,8 +8,8 @@
 //   - Call [Lander.Batch] under the room's lock on landing, which keeps out the landers of
 //     other clones. Those of one repository take turns by themselves. [Lander.Drain] calls it until
 //     nothing more can land; give it the room's lock as [Config.Lock].
-//   - To watch, drain again when the room changes, and every so often while anything waits:
-//     the person's edits, a remote's branch and a hook can change without a post. A batch
+//   - To watch, drain again when the room changes, and every few seconds in any case: the
+//     person's checkout, a remote's branch and a hook can change without a post. A batch
 //     that could not push has run its check in vain, so back off after [GitFailed].
 //   - For "why", give [Why] the landings that were recorded.
 //
@@ -125,7 +125,7 @@ type Result struct {
 	Stale bool
 }
 
-// Batch lands what it can with at most one move of the branch. More may be able
+// Batch lands what it can in one go. More may be able
 // to land if it landed or sent back anything, or is stale. What must wait is no error.
 func (l *Lander) Batch(ctx context.Context) (Result, error) {
 	turn, err := l.takeTurn(ctx)

@@ -270,6 +270,30 @@ func TestACrashBetweenGitAndTheRoom(t *testing.T) {
 	s.drain("all wait: in the way")
 }
 
+func TestALandingThatAnAbortedRebaseDropsComesBack(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	start, own := s.tip(), s.main.Commit("mine", "x\n")
+	s.work(1, "a", "x\n")
+	s.main.Hook("pre-rebase", "echo yes > .git/rebasing; while test $(git rev-parse main) = "+own+" -o -e .git/index.lock; do sleep 0.01; done")
+	rebase := s.main.Command("rebase", "--force-rebase", start)
+	check(t, rebase.Start())
+	for s.main.Read(".git/rebasing") == "" {
+		time.Sleep(time.Millisecond)
+	}
+	_, err := s.tryDrain()
+	if errRebase := rebase.Wait(); err != nil || errRebase == nil {
+		t.Fatalf("the drain: %v; the rebase: %v", err, errRebase)
+	}
+	s.main.Git("rebase", "--abort")
+	s.equal("after the abort", s.tip(), own)
+	s.main.Commit("later", "x\n")
+	s.equal("the checks", s.drain("").Checks, 1)
+	s.equal("the branch", []any{s.files("main"), s.room.Told}, "[[a later mine] []]")
+	s.main.Git("merge-base", "--is-ancestor", s.room.Landings[0].Merged, "main")
+	s.wantStatus()
+}
+
 func TestThePersonIsToldOfALandingThatTheBranchHasLost(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)
@@ -292,7 +316,7 @@ func TestTheCheckIsKeptInBounds(t *testing.T) {
 	s.config.Setup = "test ! -e built.local && echo > built.local"
 	s.config.Check = `git commit -q --allow-empty -m Damage && test -e built.local || exit 9
 		if test -e slow; then sleep 600 & echo $! >> ` + pids + `; head -c 1000000 /dev/zero | tr '\0' x; echo end; wait; fi`
-	s.config.Timeout = 3 * time.Second
+	s.config.Timeout = 5 * time.Second
 	s.work(1, "slow", "x\n")
 	t.Setenv("GIT_DIR", s.main.Path(".git"))
 	t.Setenv("GIT_INDEX_FILE", s.main.Path(".git/index"))

@@ -146,6 +146,9 @@ func (b *batch) checkNotLost(ctx context.Context, s step) error {
 }
 
 func (u *unit) message() string {
+	if len(u.needs) == 0 {
+		return "Merge again what an aborted rebase dropped"
+	}
 	first := u.needs[0]
 	// A title is an agent's words, and stays on its one line.
 	title := strings.Join(strings.FieldsFunc(first.Title, func(r rune) bool { return !unicode.IsPrint(r) || r == ' ' }), " ")

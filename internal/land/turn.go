@@ -18,7 +18,7 @@ type turn struct {
 }
 
 // childrenLimit bounds that wait, since a hook may have left a daemon with the file.
-var childrenLimit = time.Minute
+const childrenLimit = time.Minute
 
 func (l *Lander) turnLock() *flock.Flock {
 	return flock.New(filepath.Join(l.state, "turn"), flock.SetPermissions(0o666))

@@ -156,8 +156,8 @@ func (m Mover) catchUp(ctx context.Context, worktrees *git.Worktrees, step Step)
 	if err != nil {
 		return err
 	}
-	const pause = 20 * time.Millisecond
-	for began, calm := time.Now(), 0; calm < 2 && time.Since(began) < patience; time.Sleep(pause) {
+	const pause, longestSwitch = 20 * time.Millisecond, 5 * time.Second
+	for began, calm := time.Now(), 0; calm < 2 && time.Since(began) < longestSwitch; time.Sleep(pause) {
 		calm++
 		if anyIndexLocked(common) {
 			calm = 0
