@@ -93,6 +93,7 @@ func TestKills(t *testing.T) {
 	random := rand.New(rand.NewPCG(*seed, 1))
 	s, remote, _ := newClones(t)
 	s.room.Path = gittest.Folder(t, "room.json")
+	temporary := t.TempDir() // a killed lander leaves its temporary files
 	s.main.Write("README", "The person's edit\n", "staged", "The person's\n")
 	s.main.Git("add", "staged")
 	var good []int64
@@ -118,7 +119,7 @@ func TestKills(t *testing.T) {
 		push := random.IntN(3) == 0
 		lander := func() (*exec.Cmd, chan error) {
 			cmd := exec.Command(must(os.Executable()), s.main.Dir, s.config.Folder, fmt.Sprint(push))
-			cmd.Env, cmd.Stderr = append(os.Environ(), landerEnv+"="+s.room.Path), os.Stderr
+			cmd.Env, cmd.Stderr = append(os.Environ(), landerEnv+"="+s.room.Path, "TMPDIR="+temporary), os.Stderr
 			check(t, cmd.Start())
 			ended := make(chan error, 1)
 			go func() { ended <- cmd.Wait() }()
