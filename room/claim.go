@@ -156,7 +156,7 @@ func (cl *claiming) compose(t *engine.Tx, me *Seat, post record.Post) (submit.Ca
 				e.Post.Re = n.ID
 			}
 		}
-		if n := t.Need(e.About()); n != nil && n.State == rules.InReview && me.Reviewer {
+		if n := t.Need(e.About()); n != nil && n.Awaits() == rules.AwaitsReview && me.Reviewer {
 			e.Post.Args = record.Args{Way: rules.WayReview, Picked: e.Post.Args.Picked}
 		}
 		return e.Post.Re != "", nil
@@ -180,7 +180,7 @@ func reapReviewers(t *engine.Tx, me *Seat) (err error) {
 // after claims once a done has been posted. The retry of one gets the claim that followed it.
 func (cl *claiming) after(t *engine.Tx, done *submit.Outcome, stamp record.Args) (*Receipt, error) {
 	me := t.Seat(cl.Handle())
-	if done.Entry == nil || t.PauseOf(me) != 0 {
+	if done.Entry == nil || t.PauseOf(me) != 0 || me.Managed {
 		return nil, nil
 	}
 	if done.Entry.Seq <= cl.began {
@@ -210,9 +210,11 @@ func (c *Caller) doneAndClaim(ctx context.Context, compose composer, cl *claimin
 		r.Next = next
 		return err
 	})
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
+	}
+	r.Pin(c.session().Client().Git)
+	switch {
 	case r.Next == nil:
 	case r.Next.Empty() && cl.req.Wait > 0:
 		// The done stands, whatever becomes of the wait.

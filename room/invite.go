@@ -97,7 +97,7 @@ func checkInvitation(t *engine.Tx, me *Seat, grant *InviteRequest) error {
 			Then("Choose another handle, or have them or the owner run `dispatch withdraw %s`.", grant.Handle)
 	case grant.Person:
 		return nil
-	case seat != nil && (seat.Person() || seat.Parent != "" || grant.New):
+	case seat != nil && (!seat.Agent() || seat.Parent != "" || grant.New):
 		return rules.Refuse(rules.Conflict, "The handle %s is taken, and never passes to another seat.", grant.Handle).Then("Invite %s.", session.FreeHandle(t, grant.Handle))
 	case seat != nil && grant.Steward != "" && grant.Steward != seat.Steward:
 		return rules.Refuse(rules.Invalid, "The seat %s exists, and a code does not change its steward.", seat.Handle).AskHuman("custody %s --steward %s", seat.Handle, grant.Steward)

@@ -42,7 +42,7 @@ const (
 )
 
 // LedgerStates lists what [LedgerRequest] takes as State.
-var LedgerStates = []string{"open", "claimed", "blocked", "paused", "in_review", "done", "closed", "ready", "stuck", "deferred", stateAging, stateAll, StateSeats}
+var LedgerStates = []string{"open", "claimed", "blocked", "paused", "in_review", "done", "closed", "ready", "stuck", "deferred", "landing", stateAging, stateAll, StateSeats}
 
 // LedgerSorts lists what [LedgerRequest] takes as Sort.
 var LedgerSorts = slices.Sorted(maps.Keys(store.Orders))
@@ -95,7 +95,7 @@ func ledger(t *engine.Tx, l *Ledger, req LedgerRequest, me *Seat) error {
 		l.Needs = t.Needs(filter.Among[min(skip, len(filter.Among)):min(skip+size+1, len(filter.Among))])
 	case req.State == "" && !filtered:
 		overview(t, l, size)
-		l.Drafts = drafts(t, me)
+		l.Drafts, l.Landing = drafts(t, me), landing(t)
 		return nil
 	default:
 		l.Needs = t.List(filter, tally, stages, skip, size+1)
@@ -196,7 +196,7 @@ func overview(t *engine.Tx, l *Ledger, size int) {
 
 func markGone(t *engine.Tx, table *Table) {
 	for _, seat := range table.Rows {
-		if len(seat.Holds) > 0 && !seat.Person() && seat.Handle != rules.Board && !seat.Away && !session.Attended(t, seat) {
+		if len(seat.Holds) > 0 && seat.Agent() && !seat.Away && !session.Attended(t, seat) {
 			table.Gone = append(table.Gone, seat.Handle)
 		}
 	}

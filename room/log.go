@@ -98,6 +98,7 @@ type WirePost struct {
 	Tags         []string          `json:"tags,omitempty"`
 	Dependencies []string          `json:"dependencies,omitempty"`
 	Artifacts    []record.Artifact `json:"artifacts,omitempty"`
+	Command      string            `json:"command,omitzero"`
 
 	Struck   bool               `json:"struck,omitzero"`
 	Redacted bool               `json:"redacted,omitzero"`
@@ -138,7 +139,7 @@ func (w *Wire) Next(p *Post) WirePost {
 		V: wireVersion, ID: p.ID, Seq: p.Seq, At: p.At, Seat: p.Seat, Via: p.Via, From: p.Byline(),
 		Kind: post.Kind, Verb: post.Verb, To: post.To, For: post.For, Re: post.Re, Panic: post.Panic, Args: post.Args,
 		Summary: p.Summary(), Title: words.Title, Text: words.Text, Detail: words.Detail, Doing: words.Doing,
-		Shipped: words.Shipped, Where: words.Where, Tags: words.Tags, Dependencies: words.Dependencies, Artifacts: words.Artifacts,
+		Shipped: words.Shipped, Where: words.Where, Tags: words.Tags, Dependencies: words.Dependencies, Artifacts: words.Artifacts, Command: words.Command,
 		Struck: p.Struck, Redacted: p.Redacted,
 	}
 	if words.Summary != "" {

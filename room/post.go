@@ -3,7 +3,6 @@ package room
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"dispatchroom/internal/engine"
@@ -87,17 +86,26 @@ func (c *Caller) receipt(t *engine.Tx, out *submit.Outcome) *Receipt {
 	}
 	e := out.Entry
 	if e == nil {
+		r.LandsOn = landsOn(t, r.Need)
 		return r
 	}
 	r.Post, r.Need = show(t, e, store.Entry{Facts: out.Facts}), t.Need(e.About())
 	if e.Post.Verb == record.Need {
 		r.Need = t.Need(e.Seq)
 	}
+	r.LandsOn = landsOn(t, r.Need)
 	r.Caution = strings.TrimSpace(caution(t, &e.Post, r.Need) + needCaution(t, &e.Post, r.Need))
 	if e.Post.Verb == record.Claim {
 		r.Work = assignment(t, r.Need)
 	}
 	return r
+}
+
+func landsOn(t *engine.Tx, n *Need) string {
+	if n == nil {
+		return ""
+	}
+	return n.LandsOn(t.Settings())
 }
 
 // caution explains an address that is allowed, since a seat may join later, but is more often a slip.
@@ -136,23 +144,4 @@ func needCaution(t *engine.Tx, p *record.Post, n *Need) (said string) {
 		said += " No seat has the role " + p.For + " yet."
 	}
 	return said
-}
-
-// CheckMerged marks the earlier work whose commits a HEAD lacks. It reads git, so it runs outside the write lock.
-func (w *Work) CheckMerged(git Git) {
-	var commits []string
-	for _, before := range slices.Concat(w.After, w.Nearby) {
-		if before.Need.Commit != "" && before.Need.Satisfies() {
-			commits = append(commits, before.Need.Commit)
-		}
-	}
-	if git == nil || commits == nil {
-		return
-	}
-	lacked := git.Lacks(commits)
-	for _, list := range [][]Before{w.After, w.Nearby} {
-		for i, before := range list {
-			list[i].Lacking = before.Need.Satisfies() && lacked[before.Need.Commit]
-		}
-	}
 }

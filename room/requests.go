@@ -78,6 +78,9 @@ type DoneRequest struct {
 	Need     Ref    `json:"need,omitzero"`
 	Reviewed bool   `json:"reviewed,omitzero"`
 
+	// Commit names the work where done means landed and the room cannot see the caller's worktree: a commit's full name, or "none".
+	Commit string `json:"commit,omitzero"`
+
 	// Claim goes on to claim the next need, waiting up to Wait for one, unless the done is held or refused.
 	Claim bool `json:"claim,omitzero"`
 	Wait  Span `json:"wait,omitzero"`
@@ -141,7 +144,7 @@ type ReadRequest struct {
 // held needs, a page of open ones, and the status table.
 type LedgerRequest struct {
 	Query    string `json:"query,omitzero"`
-	State    string `json:"state,omitzero"` // a need's state, or ready, stuck, deferred, aging, all or seats; empty is every live one
+	State    string `json:"state,omitzero"` // a need's state, or ready, stuck, deferred, landing, aging, all or seats; empty is every live one
 	Holder   string `json:"holder,omitzero"`
 	Tag      string `json:"tag,omitzero"`
 	Page     int    `json:"page,omitzero"`     // from 1

@@ -3,6 +3,7 @@ package room
 import (
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
+	"dispatchroom/store"
 )
 
 // The room's vocabulary, defined where the format and the rules are.
@@ -76,6 +77,10 @@ type Receipt struct {
 	Autonomy  string   `json:"autonomy,omitzero"` // the caller's dial; empty is unset
 	Reviewer  bool     `json:"reviewer,omitzero"` // the caller is one
 
+	// LandsOn is the branch on which Need must be to be done, if any.
+	LandsOn string `json:"landsOn,omitzero"`
+	// Uncommitted names the first of the paths that a done or a release left so.
+	Uncommitted []string `json:"uncommitted,omitempty"`
 	// Needs has, for an edit or a ruling of several, each as it is now. Post is then the last one's.
 	Needs []*Need `json:"needs,omitempty"`
 	// Next is the claim that a done went on to. The notices of both are as they stand after it.
@@ -135,6 +140,7 @@ type Before struct {
 	Need    *Need  `json:"need"`
 	Shipped string `json:"shipped,omitzero"`
 	Lacking bool   `json:"lacking,omitzero"` // the caller's HEAD does not have that commit
+	Merge   string `json:"merge,omitzero"`   // then, the main or landing branch, if that has it
 	Path    string `json:"path,omitzero"`    // for nearby work, a path that overlaps
 }
 
@@ -184,6 +190,7 @@ type Ledger struct {
 	Table     Table    `json:"table,omitzero"`
 	Paused    []string `json:"paused,omitempty"` // seats that wait for a ruling
 	RoomPause bool     `json:"roomPause,omitzero"`
+	Landing   *Landing `json:"landing,omitzero"`
 }
 
 // A Thread is a need with a stretch of its posts, oldest first. For a post
@@ -252,6 +259,8 @@ type Waiting struct {
 	Questions []*Post  `json:"questions,omitempty"`
 	Blockers  []Report `json:"blockers,omitempty"`
 	Reviews   []Report `json:"reviews,omitempty"`
+	Stalled   []Report `json:"stalled,omitempty"` // needs that have used their attempts, with the last failure
+	Landing   *Landing `json:"landing,omitzero"`
 	Stuck     []*Need  `json:"stuck,omitempty"`
 	Drafts    []*Draft `json:"drafts,omitempty"`
 	Returns   []Return `json:"returns,omitempty"`
@@ -263,6 +272,19 @@ type Waiting struct {
 	Invitations []OpenInvitation `json:"invitations,omitempty"`
 	Approvals   []Return         `json:"approvals,omitempty"`
 }
+
+// Landing is the state of the queue of needs that await only that. There is none while it is empty and nothing is amiss.
+type Landing struct {
+	Needs []*Need `json:"needs"` // the first [MaxWaiting]
+	// Idle says that work waits, and nothing is landing it.
+	Idle     bool          `json:"idle,omitzero"`
+	Checking []int64       `json:"checking,omitempty"` // the needs whose check runs now
+	Waits    []LandingWait `json:"waits,omitempty"`
+	Alerts   []*Post       `json:"alerts,omitempty"` // what only a person can mend
+}
+
+// A LandingWait says why a need has not landed or, without one, why none has.
+type LandingWait = store.LandingWait
 
 // MaxWaiting bounds each list of needs in [Waiting].
 const MaxWaiting = 20

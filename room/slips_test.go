@@ -328,8 +328,11 @@ func TestWhatAnotherSeatHasUndoneIsNoRetry(t *testing.T) {
 
 type atCommit string
 
-func (c atCommit) Head() (branch, commit string) { return "main", string(c) }
-func (atCommit) Lacks([]string) map[string]bool  { return nil }
+func (c atCommit) Head() (branch, commit string)                      { return "main", string(c) }
+func (atCommit) Uncommitted() ([]string, error)                       { return nil, nil }
+func (atCommit) Pin(int64, string) error                              { return nil }
+func (atCommit) BranchHas(string, []string) (string, map[string]bool) { return "", nil }
+func (atCommit) Lacks([]string) map[string]bool                       { return nil }
 
 func TestTheSameStatusRenewsALeaseAndStampsANewCommit(t *testing.T) {
 	d := newDesk(t)

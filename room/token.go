@@ -89,6 +89,8 @@ func seatForToken(t *engine.Tx, me *Seat, req TokenRequest) error {
 		return rules.CheckGoverns(me, seat)
 	case req.Void:
 		return nil
+	case seat.Way == rules.WayLander:
+		return rules.Refuse(rules.Conflict, "%s is the lander's seat, which takes no token.", seat.Handle).AskHuman("token ANOTHER-NAME")
 	case seat.Parent != "":
 		return rules.Refuse(rules.Conflict, "%s is a child seat, which ends with its parent's connection.", seat.Handle).AskHuman("token ANOTHER-NAME")
 	case seat.Custody == rules.CustodyCheckedIn:

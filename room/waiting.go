@@ -38,7 +38,38 @@ func waitingOnChairs(t *engine.Tx, w *Waiting) {
 	for _, n := range t.First(MaxWaiting, rules.Stage(rules.InReview)) {
 		w.Reviews = append(w.Reviews, lastReport(t, n))
 	}
-	w.Stuck = t.First(MaxWaiting, rules.StageStuck)
+	for _, n := range t.First(MaxWaiting, rules.StageStuck) {
+		if n.Stalled != 0 {
+			w.Stalled = append(w.Stalled, Report{n, post(t, n.Stalled)})
+		} else {
+			w.Stuck = append(w.Stuck, n)
+		}
+	}
+	w.Landing = landing(t)
+}
+
+func landing(t *engine.Tx) *Landing {
+	if t.Charter().Lander == "" && t.Head.Tally.Landing == 0 {
+		return nil
+	}
+	l, active := &Landing{Needs: t.First(MaxWaiting, rules.StageLanding)}, map[string]bool{}
+	for _, lander := range store.Landers.List(t) {
+		active[lander.Branch] = t.Now < max(lander.Active, lander.Locked)
+		if t.Now < lander.Locked {
+			l.Checking = append(l.Checking, lander.Checking...)
+		}
+		l.Alerts = append(l.Alerts, posts(t, []int64{lander.Alert})...)
+		for _, wait := range lander.Waits {
+			if n := t.Need(wait.Need); len(l.Needs) > 0 && (n == nil || n.Landing) {
+				l.Waits = append(l.Waits, wait)
+			}
+		}
+	}
+	l.Idle = slices.ContainsFunc(l.Needs, func(n *Need) bool { return !active[n.Land] })
+	if len(l.Needs)+len(l.Alerts) == 0 {
+		return nil
+	}
+	return l
 }
 
 func lastReport(t *engine.Tx, n *Need) Report {

@@ -48,7 +48,7 @@ func equalities(columns []string, separator string) string {
 }
 
 var (
-	needsTable         = newDerived("needs", "n stage live ages priority parent deferred item plan_key title_sum addressee role holder byline reserves origin touched listed finished doc")
+	needsTable         = newDerived("needs", "n stage live ages priority parent deferred item plan_key title_sum unlanded addressee role holder byline reserves origin touched listed finished doc")
 	prerequisitesTable = newDerived("need_prerequisites", "prerequisite need")
 	tagsTable          = newDerived("need_tags", "tag need")
 	filesTable         = newDerived("need_files", "need path")
@@ -80,7 +80,7 @@ func needRow(n *rules.Need) row {
 		sum = titleSum(n.Title)
 	}
 	return needsTable.row(n.N, string(n.Stage()), n.Live(), n.Ages(), int64(n.Priority), n.Parent, int64(n.Defer), strings.ToLower(n.Item), n.Key, sum,
-		n.To, n.For, n.Holder, rules.Name(n.Assignee), reserves,
+		n.Unlanded() && !n.Satisfies() || n.SentBack > 0, n.To, n.For, n.Holder, rules.Name(n.Assignee), reserves,
 		n.Origin, int64(n.Touched), int64(n.Listed), n.Finished, encode(n))
 }
 

@@ -125,7 +125,7 @@ func (tx *Tx) AddressedTo(handle string) []int64 {
 
 // InHand implements [rules.State].
 func (tx *Tx) InHand() []int64 {
-	return tx.needNumbers(`SELECT n FROM needs WHERE live AND stage IN ('paused', 'blocked', 'in_review', 'claimed') ORDER BY n + 0`)
+	return tx.needNumbers(`SELECT n FROM needs WHERE live AND stage IN ('paused', 'blocked', 'in_review', 'landing', 'claimed') ORDER BY n + 0`)
 }
 
 // Reservations implements [rules.State].

@@ -22,6 +22,7 @@ CREATE VIEW need_view AS SELECT
 	nullif(n.addressee, '') AS addressee, nullif(n.role, '') AS role, nullif(n.holder, '') AS holder,
 	nullif(n.parent, 0) AS parent, nullif(n.plan_key, '') AS plan_key, DOC(n.doc, defer) AS deferred,
 	DOC(n.doc, item) AS item, DOC(n.doc, branch) AS branch, DOC(n.doc, commit) AS commit_id,
+	nullif(DOC(n.doc, land), '') AS lands_on, n.docJSON -> 'landed' ->> 'merged' AS merged,
 	DOC(n.doc, created) AS created, TIME(n.touched) AS touched, TIME(f.at) AS finished
 FROM needs n
 LEFT JOIN entries t ON t.seq = CAST(n.docJSON -> 'source' ->> 'text' AS BIGINT)

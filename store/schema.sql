@@ -33,13 +33,14 @@ CREATE TABLE entries (
 	words        BYTES              -- NULL once redacted
 );
 CREATE INDEX entries_panics ON entries (seq) WHERE panic;
+CREATE INDEX entries_landings ON entries (seq) WHERE verb = 'r:land';
 CREATE INDEX entries_acks ON entries (seat, seq) WHERE verb = 'fp:ack';
 
 -- These tables follow from the log, and `dispatch rebuild` fills them again.
 
 CREATE TABLE needs (
 	n         ROWKEY,
-	stage     NAME NOT NULL,     -- the state or, if that is open: ready, waiting, deferred or stuck
+	stage     NAME NOT NULL,     -- the state or, if that is open: ready, waiting, deferred or stuck; landing for one in review that awaits only that
 	live      BOOLEAN NOT NULL,  -- neither done nor closed
 	ages      BOOLEAN NOT NULL,  -- it is live, not deferred, and has no live child
 	priority  BIGINT NOT NULL,
@@ -48,6 +49,7 @@ CREATE TABLE needs (
 	item      NAME NOT NULL,     -- in lower case
 	plan_key  NAME NOT NULL,
 	title_sum BIGINT NOT NULL,   -- a checksum of a live need's title
+	unlanded  BOOLEAN NOT NULL,  -- it has commits that no other need may carry onto the landing branch
 	addressee NAME NOT NULL,
 	role      NAME NOT NULL,
 	holder    NAME NOT NULL,
@@ -67,6 +69,7 @@ CREATE INDEX needs_children  ON needs (parent) WHERE parent <> 0;
 CREATE INDEX needs_deferred  ON needs (deferred) WHERE deferred <> 0;
 CREATE INDEX needs_items     ON needs (item) WHERE item <> '';
 CREATE INDEX needs_planned   ON needs (plan_key) WHERE plan_key <> '';
+CREATE INDEX needs_unlanded  ON needs (n) WHERE unlanded;
 CREATE INDEX needs_titled    ON needs (title_sum) WHERE title_sum <> 0;
 CREATE INDEX needs_addressed ON needs (addressee) WHERE live AND addressee <> '';
 CREATE INDEX needs_held      ON needs (holder, stage) WHERE holder <> '';
@@ -149,6 +152,9 @@ CREATE TABLE return_requests (
 	waiting BOOLEAN NOT NULL, expires BIGINT NOT NULL,
 	PRIMARY KEY (handle, place)
 );
+
+-- What lands work on each branch, and its lock.
+CREATE TABLE landers (branch NAME PRIMARY KEY, doc TEXT NOT NULL);
 
 -- The desk's.
 CREATE TABLE sign_ins (kind NAME, hash NAME, person NAME NOT NULL, expires BIGINT NOT NULL, PRIMARY KEY (kind, hash));

@@ -105,6 +105,9 @@ func (t *Tx) reportStuck(e *record.Entry, c *rules.Change) error {
 		if len(n.Dead) > 0 {
 			return "comes after invalidated " + rules.Numbers(n.Dead) + ": edit its after, or rule invalidated, redirected or complete"
 		}
+		if n.Stalled != 0 {
+			return fmt.Sprintf("has used its %d attempts, the last in #%d: answer on its thread with what to try, which gives it more, or close it", n.Attempts, n.Stalled)
+		}
 		if n.EmptyEpic() {
 			return "is an epic whose children were all closed undone: add or reopen one, or rule invalidated, redirected or complete"
 		}

@@ -183,7 +183,7 @@ func (b *batch) gatherCommits(ctx context.Context) error {
 			return err
 		}
 	}
-	pins, err := b.repo.Command("for-each-ref", "--format=%(refname)", pinPrefix).Lines(ctx)
+	pins, err := b.repo.Command("for-each-ref", "--format=%(refname)", git.PinPrefix).Lines(ctx)
 	if err != nil {
 		return err
 	}
@@ -196,8 +196,8 @@ func (b *batch) gatherCommits(ctx context.Context) error {
 			b.drop(need.N)
 			err = b.sendBack(ctx, Return{Need: need.N, Commit: need.Commit, Cause: NotFetched, Attempt: need.Excused,
 				Text: fmt.Sprintf("The commit %.12q is neither where landing runs nor on its remote. Push your branch, then finish the need again.", need.Commit)})
-		case !slices.Contains(pins, pinRef(need.N, need.Commit)):
-			err = Pin(ctx, b.repo, need.N, need.Commit)
+		case !slices.Contains(pins, git.PinRef(need.N, need.Commit)):
+			err = b.repo.Pin(ctx, need.N, need.Commit)
 		}
 		if err != nil {
 			return err

@@ -3,7 +3,7 @@
 //
 // # What the caller does
 //
-//   - At a done, call [Pin], so that a deleted branch loses nothing.
+//   - At a done, call [git.Repo.Pin], so that a deleted branch loses nothing.
 //   - Implement [Room] for the lander's seat.
 //   - Call [Lander.Batch] under the room's lock on landing, which keeps out the landers of
 //     other clones. Those of one repository take turns by themselves. [Lander.Drain] calls it until
@@ -193,15 +193,3 @@ func (l *Lander) Close() error {
 	}
 	return scratch.Discard(context.Background())
 }
-
-// Pin keeps a need's commit under a ref of its own for good. An earlier one of the same need stays too.
-func Pin(ctx context.Context, repo git.Repo, need int64, commit string) error {
-	if !git.IsID(commit) {
-		return fmt.Errorf("%.80q is not the full name of a commit", commit)
-	}
-	return repo.SetRef(ctx, pinRef(need, commit), commit+"^{commit}")
-}
-
-const pinPrefix = git.RefPrefix + "needs/"
-
-func pinRef(need int64, commit string) string { return fmt.Sprint(pinPrefix, need, "/", commit) }

@@ -191,12 +191,12 @@ func TestTheRoomChangesDuringTheCheck(t *testing.T) {
 func TestAPinOutlivesItsBranch(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)
-	check(t, Pin(t.Context(), s.repo(), 1, s.work(1, "a", "x\n")))
+	check(t, s.repo().Pin(t.Context(), 1, s.work(1, "a", "x\n")))
 	s.main.Git("update-ref", "-d", "refs/test/work")
 	s.main.Git("gc", "-q", "--prune=now")
 	s.drain("1 merged")
 	for _, commit := range []string{"main", strings.Repeat("a", 40), s.main.Git("rev-parse", "main^{tree}")} {
-		if Pin(t.Context(), s.repo(), 2, commit) == nil {
+		if s.repo().Pin(t.Context(), 2, commit) == nil {
 			t.Errorf("pinned %s", commit)
 		}
 	}

@@ -3,6 +3,7 @@ package land
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"dispatchroom/internal/git"
@@ -20,6 +21,15 @@ func (b *batch) findOwners(ctx context.Context, q Queue) (*owners, error) {
 	stamps := slices.Clone(q.Stamps)
 	for _, need := range q.Waiting {
 		stamps = append(stamps, Stamp{Need: need.N, Commit: need.Commit})
+	}
+	for _, need := range slices.Sorted(maps.Keys(q.Branches)) {
+		if branch := q.Branches[need]; branch != b.Branch && b.repo.IsBranchName(ctx, branch) {
+			tip, err := b.repo.Resolve(ctx, git.BranchPrefix+branch)
+			if err != nil {
+				return nil, err
+			}
+			stamps = append(stamps, Stamp{Need: need, Commit: tip})
+		}
 	}
 	// What the remote's branch has is nobody's, though an agent had it before the local branch did.
 	var published string

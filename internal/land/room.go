@@ -36,6 +36,9 @@ type Queue struct {
 	// Stamps are those of the Waiting and the Others, in the log's order. A commit is the work
 	// of the need that first reported it, unless that need's seat had it already when it claimed.
 	Stamps []Stamp
+	// Branches are those on which the held ones of the Others were last reported. What
+	// such a branch has gained is that need's work, though no stamp has it yet.
+	Branches map[int64]string
 }
 
 // A Need is one that awaits landing.

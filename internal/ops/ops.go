@@ -6,6 +6,7 @@ import (
 	"context"
 	"time"
 
+	"dispatchroom/internal/land/queue"
 	"dispatchroom/room"
 )
 
@@ -28,6 +29,12 @@ var (
 	Extend   = define("extend", Governs, (*room.Caller).Extend)
 	Grant    = define("grant", Governs, (*room.Caller).Grant)
 
+	LandingBranches = define("landing-branches", ReadsOwn, queue.Branches)
+	LandingQueue    = define("landing-queue", ReadsOwn, queue.Read)
+	LandingOutcome  = define("landing-outcome", Governs, queue.Record)
+	LandingPresence = define("landing-presence", Governs, queue.Announce)
+	Landings        = define("landings", Reads, ofRoom(queue.History))
+
 	Read    = define("read", ReadsOwn, (*room.Caller).Read)
 	Notices = define("notices", ReadsOwn, func(c *room.Caller, ctx context.Context, _ None) (room.Notices, error) { return c.Notices(ctx) })
 	Inbox   = define("inbox", ReadsOwn, func(c *room.Caller, ctx context.Context, wait room.Span) (*room.Inbox, error) {
@@ -47,7 +54,7 @@ var (
 )
 
 // None is the request of an operation that takes nothing.
-type None struct{}
+type None = struct{}
 
 // An Effect says what an operation does, and so who may ask for it and whether it can be sent again.
 type Effect int

@@ -107,7 +107,7 @@ func texts(t *engine.Tx, row *store.Entry) (all []string) {
 	}
 	var w record.Words
 	t.Damaged(json.Unmarshal(row.Words, &w))
-	all = append([]string{w.Title, w.Doing, w.Shipped, w.Text, w.Detail, w.Summary, w.Where}, w.Tags...)
+	all = append([]string{w.Title, w.Doing, w.Shipped, w.Text, w.Detail, w.Summary, w.Where, w.Command}, w.Tags...)
 	for _, a := range w.Artifacts {
 		all = append(all, a.Label, a.URL)
 	}

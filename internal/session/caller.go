@@ -50,6 +50,12 @@ type Git interface {
 	Head() (branch, commit string)
 	// Lacks returns those of some commits whose work HEAD is known to lack.
 	Lacks(commits []string) map[string]bool
+	// BranchHas returns those whose work a branch is known to have, and its name. The empty one stands for the main branch.
+	BranchHas(branch string, commits []string) (name string, has map[string]bool)
+	// Uncommitted returns the paths that differ from HEAD.
+	Uncommitted() ([]string, error)
+	// Pin keeps a need's commit under a ref of its own.
+	Pin(need int64, commit string) error
 }
 
 // LocalClient returns the client of a front in this process.

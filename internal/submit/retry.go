@@ -67,9 +67,10 @@ func said(e *record.Entry) []byte {
 	if words.Where == DefaultWhere(a) {
 		words.Where = ""
 	}
-	if OnOwnNeed(post.Verb) && a.Way == rules.WayReview {
+	if OnOwnNeed(post.Verb) && (a.Way == rules.WayReview || a.Way == rules.WayNothing) {
 		a.Way = ""
 	}
+	a.Uncommitted = 0
 	words.Salt, a.Branch, a.Commit, a.Reviewed, a.Request, a.Picked = "", "", "", "", "", false
 	if post.Verb == record.Status || post.Verb == record.Done {
 		a.Autonomy, a.Cadence, a.Item = "", "", ""

@@ -77,6 +77,13 @@ const (
 	Complete Verb = "r:complete"
 )
 
+// What the programs that land work and run agents post.
+const (
+	Land     Verb = "r:land"
+	SendBack Verb = "r:sendback"
+	Ran      Verb = "r:ran"
+)
+
 // What the board and imports post on behalf of names that are no seats.
 const (
 	Move   Verb = "r:move"
@@ -129,6 +136,16 @@ type Args struct {
 	Plan     string `json:"plan,omitzero" since:"2"`     // a plan's name and, for one of its needs, a slash and a key
 	Children bool   `json:"children,omitzero" since:"2"` // a ruling takes in the needs below
 
+	// Landing and running.
+	Uncommitted int      `json:"uncommitted,omitzero" since:"2"` // how many paths were
+	Land        string   `json:"land,omitzero" since:"2"`        // the branch to land on
+	Attempts    int      `json:"attempts,omitzero" since:"2"`    // how many a need gets
+	Attempt     bool     `json:"attempt,omitzero" since:"2"`     // this uses one
+	Managed     bool     `json:"managed,omitzero" since:"2"`     // the seat is given its needs by a program
+	Landing     *Landing `json:"landing,omitzero" since:"2"`
+	Check       *Check   `json:"check,omitzero" since:"2"`
+	Run         *Run     `json:"run,omitzero" since:"2"`
+
 	Reached int64 `json:"reached,omitzero" since:"2"` // where the log had ended before the database went back
 
 	// Settings.
@@ -146,6 +163,35 @@ type Args struct {
 	Digest   string `json:"digest,omitzero"`  // lets a later import tell that the task has changed there
 }
 
+// A Landing says where a need's commit came onto a branch.
+type Landing struct {
+	Merged string `json:"merged"`          // the commit of the branch that brought it
+	Before string `json:"before,omitzero"` // the need's commits are those that this one lacks
+	Start  string `json:"start,omitzero"`  // the commit at which the need was claimed
+	Pushed string `json:"pushed,omitzero"` // the remote's branch that has it, such as origin/main
+}
+
+// A Check is the result of one. Its command line and its output are words.
+type Check struct {
+	Commit   string `json:"commit"`
+	Exit     int    `json:"exit"` // -1 if a signal ended it
+	TimedOut bool   `json:"timedOut,omitzero"`
+	Flaky    bool   `json:"flaky,omitzero"` // the same commit failed before it passed
+	Millis   int64  `json:"millis"`
+}
+
+// Passed reports whether the check did.
+func (c *Check) Passed() bool { return c.Exit == 0 && !c.TimedOut }
+
+// A Run is one run of an agent. A figure that its host did not report is absent, which is not zero.
+type Run struct {
+	Host      string `json:"host"`
+	Millis    int64  `json:"millis"`
+	TokensIn  *int64 `json:"tokensIn,omitzero"`
+	TokensOut *int64 `json:"tokensOut,omitzero"`
+	MicroUSD  *int64 `json:"microUSD,omitzero"`
+}
+
 // Words are all of an entry's free text.
 type Words struct {
 	Salt         string     `json:"salt,omitzero"`
@@ -159,6 +205,7 @@ type Words struct {
 	Artifacts    []Artifact `json:"artifacts,omitempty"`
 	Text         string     `json:"text,omitzero"`
 	Detail       string     `json:"detail,omitzero"`
+	Command      string     `json:"command,omitzero"` // a check's, since version 2; its output is the detail
 }
 
 // An Artifact is a link that the board attaches to a need.

@@ -153,6 +153,9 @@ func (s Signed) Decode() (*Entry, error) {
 	if err := json.Unmarshal(s.Words, &e.Words, closed); err != nil {
 		return nil, fmt.Errorf("the words are malformed: %w", err)
 	}
+	if e.V == 1 && e.Words.Command != "" {
+		return nil, errors.New("the words are malformed: version 1 has no command")
+	}
 	return e, nil
 }
 

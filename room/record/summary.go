@@ -30,7 +30,7 @@ func (e *Entry) Summary() string {
 	if w.Summary != "" {
 		return Line(w.Summary, SummaryLength)
 	}
-	said := cmp.Or(w.Title, w.Doing, w.Shipped, w.Text, w.Detail)
+	said := cmp.Or(w.Title, w.Doing, w.Shipped, w.Text, w.Command, w.Detail)
 	if e.Redacted {
 		said = "[redacted]"
 	}
@@ -45,7 +45,7 @@ func (e *Entry) Summary() string {
 // Only content posts have one: those of a seat, scratch and governance aside.
 func (e *Entry) Row() (doing string, ok bool) {
 	switch e.Post.Verb {
-	case Config, Grant, Approve, Deny, Revoke, Redact, Dials, Strike:
+	case Config, Grant, Approve, Deny, Revoke, Redact, Dials, Strike, Ran:
 		return "", false
 	}
 	switch {
@@ -135,7 +135,16 @@ func (e *Entry) Act() string {
 		return "revoked " + a.Handle
 	case Digest:
 		return "digest of " + strconv.Itoa(len(a.Needs)) + " aging"
+	case Land:
+		return cmp.Or(landings[a.Way], "landed") + re + " on " + a.Land
+	case SendBack:
+		return "sent" + re + " back (" + strings.ReplaceAll(a.Way, "-", " ") + ")"
+	case Ran:
+		return "ended a run on" + re + " (" + strings.ReplaceAll(a.Way, "-", " ") + ")"
 	case Stuck:
+		if len(a.Needs) == 0 {
+			return "landing needs a person"
+		}
 		return strconv.Itoa(len(a.Needs)) + " can no longer move"
 	case Lapse:
 		return "released" + re + " after the silence of " + a.Handle
@@ -166,6 +175,8 @@ func (a *Args) below() string {
 	}
 	return ""
 }
+
+var landings = map[string]string{"found": "found the work of", "nothing": "had nothing to land for"}
 
 var pastRulings = map[string]string{"dismiss": "dismissed", "reopen": "reopened"}
 

@@ -51,6 +51,7 @@ func Apply(st State, head Head, e *record.Entry) (*Change, error) {
 	if err := a.do(s); err != nil {
 		return nil, err
 	}
+	s.forgive()
 	if err := cmp.Or(s.settleTrees(), s.checkDial()); err != nil {
 		return nil, err
 	}
@@ -82,6 +83,8 @@ func (s *step) admit(a *act) error {
 		return Refuse(Unseated, "This session of %s has ended.", me.Handle).Then("Call join(handle=%q).", me.Handle)
 	case me.Handle == Board && e.Via != record.ViaBoard:
 		return Refuse(Forbidden, "The seat board acts only through the board API.").Then("Act as another seat.")
+	case (a.by == lander) != (me.Way == WayLander):
+		return Refuse(Forbidden, "Only `dispatch land` lands work or sends it back, and its seat does nothing else.").Then("Act as another seat.")
 	case e.Via == record.ViaImport && !me.Chair:
 		return Refuse(Forbidden, "Only a chair imports.").AskHuman("import PATH --as owner")
 	case a.by == person && !me.Person():

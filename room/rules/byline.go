@@ -107,6 +107,10 @@ func (s *step) checkMove(n *Need, to NeedState, assignee string) error {
 		return Refuse(Conflict, "#%d was deleted from the board.", n.N).Then("Post a new task.")
 	case s.args.Way == WayDelete && to != Closed:
 		return Refuse(Invalid, "A need that leaves the board is closed.").Then("Move it to closed.")
+	case inReview && n.Land != "" && !n.Proxy:
+		return Refuse(Conflict, "#%d is done only once its work has landed on %s.", n.N, n.Land).Then("Leave it, or have a chair reject it.")
+	case to == Done && n.Live() && n.Unlanded() && s.landsOn(n)+n.Pinned.Commit != "":
+		return Refuse(Conflict, "#%d has commits that have not landed.", n.N).Then("Have a seat claim it and finish it.")
 	case n.Review && (to == Done && n.State != Done || inReview && (to != InReview || assignee != n.Assigned())):
 		return Refuse(Forbidden, "#%d was posted with review, so a chair rules on it.", n.N).AskHuman("rule approve %d", n.N)
 	case to == Claimed && (n.Held() || inReview) && n.Assignee != "" && assignee != n.Assignee && s.args.Way != WayHandover:

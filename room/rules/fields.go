@@ -160,7 +160,7 @@ func (s *step) setReview(n *Need, review bool) {
 	case !review:
 		n.ReviewAsker = ""
 	case !n.Review:
-		n.ReviewAsker = s.author.Root()
+		n.ReviewAsker, n.Landing = s.author.Root(), false
 	}
 	n.Review = review
 }

@@ -97,7 +97,7 @@ func (s *step) finishNeed(c NeedChange) {
 		n.Defer = 0
 	}
 	if n.State == Open || n.Held() {
-		n.Source.Done = 0
+		n.Source.Done, n.Source.Approval = 0, 0
 	}
 	if c.Old != nil && c.Old.Live() && !c.Old.Ages() && n.Ages() {
 		n.Touched = s.e.At

@@ -86,7 +86,7 @@ func checkShape(e *record.Entry) error {
 		checkBytes("text", w.Text, MaxText), checkBytes("summary", w.Summary, MaxText), checkBytes("doing", w.Doing, MaxText),
 		checkBytes("shipped", w.Shipped, MaxText), checkBytes("where", w.Where, MaxText), checkBytes("detail", w.Detail, MaxDetail),
 		checkBytes("branch", a.Branch, MaxPath), checkBytes("commit", a.Commit, MaxName), checkBytes("source", a.Source, MaxPath),
-		checkBytes("digest", a.Digest, MaxName), checkBytes("defer", a.Defer, MaxName), checkPlanKey(a.Plan),
+		checkBytes("digest", a.Digest, MaxName), checkBytes("command", w.Command, MaxText), checkLanding(a), checkBytes("defer", a.Defer, MaxName), checkPlanKey(a.Plan),
 		CheckCount("tags", len(w.Tags)), CheckCount("after", len(a.After)), CheckCount("files", len(a.Files)),
 		CheckCount("dependencies", len(w.Dependencies)), CheckCount("artifacts", len(w.Artifacts)),
 	)

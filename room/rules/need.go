@@ -81,6 +81,19 @@ type Need struct {
 	Discussed bool        `json:"discussed,omitzero"` // its thread has a message or a ruling
 	Prior     Prior       `json:"prior,omitzero"`
 
+	Uncommitted int    `json:"uncommitted,omitzero"` // how many paths were, at its done
+	Start       string `json:"start,omitzero"`       // the commit from which its work began
+	Worked      bool   `json:"worked,omitzero"`      // another commit has been reported since
+	Land        string `json:"land,omitzero"`        // the branch on which its work is to land, or has
+	Landing     bool   `json:"landing,omitzero"`     // it is in review, and awaits only that
+	Pinned      Pin    `json:"pinned,omitzero"`
+	Landed      Landed `json:"landed,omitzero"`
+	SentBack    int    `json:"sentBack,omitzero"`
+	Excused     bool   `json:"excused,omitzero"`     // it has been sent back without using an attempt
+	Attempts    int    `json:"attempts,omitzero"`    // used since a chair last spoke to it
+	MaxAttempts int    `json:"maxAttempts,omitzero"` // as its holder's claim set it
+	Stalled     int64  `json:"stalled,omitzero"`     // the entry that used its last attempt
+
 	Ruling   string `json:"ruling,omitzero"` // how it was closed
 	Judged   bool   `json:"judged,omitzero"` // a chair approved or closed it
 	Next     int64  `json:"next,omitzero"`   // where it was redirected
@@ -107,13 +120,15 @@ type Sources struct {
 	Edit         int64 `json:"edit,omitzero"`     // the newest edit
 	Disputed     int64 `json:"disputed,omitzero"` // for a dispute, the text of the need that is disputed
 	Done         int64 `json:"done,omitzero"`     // the last done, while that stands
+	Approval     int64 `json:"approval,omitzero"` // of that done
 }
 
 // Prior is what the last holder left behind.
 type Prior struct {
-	Seat   string `json:"seat,omitzero"`
-	Branch string `json:"branch,omitzero"`
-	Commit string `json:"commit,omitzero"`
+	Seat        string `json:"seat,omitzero"`
+	Branch      string `json:"branch,omitzero"`
+	Commit      string `json:"commit,omitzero"`
+	Uncommitted int    `json:"uncommitted,omitzero"`
 	// Released is when that seat let it go, while nothing has changed since.
 	Released record.Time `json:"released,omitzero"`
 }
@@ -131,7 +146,9 @@ func (n *Need) InHand() bool { return n.Held() || n.State == InReview }
 func (n *Need) HeldBy(handle string) bool { return n.Held() && n.Holder == handle && !n.Proxy }
 
 // Ready reports whether the need is open and waits on nothing.
-func (n *Need) Ready() bool { return n.State == Open && !n.Epic && !n.waiting() && !n.Orphaned }
+func (n *Need) Ready() bool {
+	return n.State == Open && !n.Epic && !n.waiting() && !n.Orphaned && n.Stalled == 0
+}
 
 func (n *Need) waiting() bool {
 	return len(n.Waits) > 0 || n.Inherits.Waits != 0 || n.Deferred() || n.Children.Live > 0
@@ -145,7 +162,7 @@ func (n *Need) Ages() bool { return n.Live() && !n.Deferred() && n.Children.Live
 
 // Stuck reports whether the need is open and can no longer move without a chair.
 func (n *Need) Stuck() bool {
-	return n.State == Open && (len(n.Dead) > 0 || n.Orphaned || n.EmptyEpic())
+	return n.State == Open && (len(n.Dead) > 0 || n.Orphaned || n.EmptyEpic() || n.Stalled != 0)
 }
 
 // Aging reports whether the need has gone untouched for a whole period.
@@ -172,17 +189,18 @@ func (n *Need) Satisfies() bool {
 // A Stage is a need's state, with open told apart by what keeps it from being claimed.
 type Stage string
 
-// The stages of an open need. Every other stage is a state.
+// The stages of an open need, and that of one in review which awaits only landing. Every other stage is a state.
 const (
 	StageStuck    Stage = "stuck"
 	StageReady    Stage = "ready"
 	StageWaiting  Stage = "waiting"
+	StageLanding  Stage = "landing"
 	StageDeferred Stage = "deferred"
 )
 
 // The stages, in the order in which a ledger lists them.
 var (
-	InHandStages   = []Stage{Stage(Paused), Stage(Blocked), Stage(InReview), Stage(Claimed)}
+	InHandStages   = []Stage{Stage(Paused), Stage(Blocked), Stage(InReview), StageLanding, Stage(Claimed)}
 	OpenStages     = []Stage{StageStuck, StageReady, StageWaiting, StageDeferred}
 	LiveStages     = slices.Concat(InHandStages, OpenStages)
 	FinishedStages = []Stage{Stage(Done), Stage(Closed)}
@@ -192,6 +210,8 @@ var (
 // Stage returns the need's stage.
 func (n *Need) Stage() Stage {
 	switch {
+	case n.Landing:
+		return StageLanding
 	case n.State != Open:
 		return Stage(n.State)
 	case n.Stuck():
@@ -209,13 +229,19 @@ func (s Stage) State() NeedState {
 	if slices.Contains(OpenStages, s) {
 		return Open
 	}
+	if s == StageLanding {
+		return InReview
+	}
 	return NeedState(s)
 }
 
 // Stages returns the stages of the needs in a state.
 func (s NeedState) Stages() []Stage {
-	if s == Open {
+	switch s {
+	case Open:
 		return OpenStages
+	case InReview:
+		return []Stage{Stage(s), StageLanding}
 	}
 	return []Stage{Stage(s)}
 }

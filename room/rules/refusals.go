@@ -78,6 +78,9 @@ func (s *step) refuseState(n *Need) error {
 		return Refuse(Conflict, "#%d is paused with %s until a chair rules back_to_work, stand_down or redirect.", n.N, n.HolderName()).
 			Then(claimAnother).OrRun("rule back_to_work %d", n.N)
 	case InReview:
+		if n.Landing {
+			return Refuse(Conflict, "#%d is finished, and awaits landing on %s.", n.N, n.Land).Then(claimAnother).OrRun("land --check COMMAND")
+		}
 		return Refuse(Conflict, "#%d is in review until a chair rules approve or reject.", n.N).Then(claimAnother).OrRun("rule approve %d", n.N)
 	case Done:
 		by := ""

@@ -12,7 +12,7 @@ func CheckReview(n *Need, me *Seat, lookup func(handle string) *Seat) error {
 	switch {
 	case !me.Reviewer:
 		return Refuse(Forbidden, "Only a reviewer claims a review, and %s is none.", me.Handle).AskHuman("custody %s --reviewer", me.Handle)
-	case n.State != InReview:
+	case n.Awaits() != AwaitsReview:
 		return Refuse(Conflict, "#%d does not await a review.", n.N).Then(claimAnother)
 	case holder != nil && !n.Proxy && holder.Root() == me.Root():
 		return Refuse(Forbidden, "#%d is your own work, so another reviews it.", n.N).Then(claimAnother)
@@ -53,7 +53,7 @@ func (s *step) dropReview(n *Need) {
 // settleReviews ends the claim on a review that has been given, or whose reviewer has gone.
 func (s *step) settleReviews() {
 	for _, c := range s.Needs {
-		if c.New.State == InReview {
+		if c.New.Awaits() == AwaitsReview {
 			continue
 		}
 		c.New.Declined = nil

@@ -1,5 +1,7 @@
 package rules
 
+import "dispatchroom/room/record"
+
 // sameAgent reports whether a handle is the author's, or shares its connection.
 func (s *step) sameAgent(handle string) bool {
 	seat := s.seat(handle)
@@ -20,6 +22,9 @@ func (s *step) close() error {
 		if err := s.checkReviewer(n); err != nil {
 			return err
 		}
+	}
+	if ruling == Complete && n.Unlanded() && s.landsOn(n)+n.Pinned.Commit != "" && !s.author.Person() {
+		return Refuse(Forbidden, "#%d has commits that have not landed, so only a person completes it.", n.N).AskHuman("rule complete %d", n.N)
 	}
 	if ruling != Redirected && s.args.Next != 0 {
 		return Refuse(Invalid, "A need that is closed as %s has no next.", ruling).Then("Rule redirected, or leave out next.")
@@ -123,17 +128,34 @@ func (s *step) judge() error {
 	}
 	s.tellThread(n)
 	switch {
+	case s.args.Ruling == Approve && n.Landing:
+		return Refuse(Conflict, "#%d awaits landing, which no ruling stands in for.", n.N).AskHuman("land --check COMMAND")
+	case s.args.Ruling == Approve && n.Land != "":
+		n.Landing, n.Source.Approval = true, s.e.Seq
 	case s.args.Ruling == Approve:
+		n.Source.Approval = s.e.Seq
 		n.Judged = true
 		s.moveTo(n, Done)
 	case n.Proxy || n.Holder == "":
 		s.reopen(n)
 	default:
-		n.Notes = newest(with(n.Notes, s.e.Seq), keptNotes)
-		s.hand(n, n.Holder)
-		s.settleHolds(n.Holder)
+		if n.MaxAttempts > 0 && !s.author.Chair {
+			s.useAttempt(n)
+		}
+		s.handBack(n)
 	}
 	return nil
+}
+
+// handBack returns work that was refused to its holder, unless that was its last attempt.
+func (s *step) handBack(n *Need) {
+	n.Notes = newest(with(n.Notes, s.e.Seq), keptNotes)
+	if n.Stalled == s.e.Seq || s.e.Post.Verb == record.SendBack && s.seat(n.Holder).Away {
+		s.reopen(n)
+		return
+	}
+	s.hand(n, n.Holder)
+	s.settleHolds(n.Holder)
 }
 
 func (s *step) refer() error {
@@ -171,7 +193,7 @@ func (s *step) assign() error {
 // give hands a need to a seat or, while it still waits on others, addresses it to that seat.
 func (s *step) give(n *Need, seat *Seat) error {
 	switch {
-	case !seat.Alive(s.e.At) || seat.Handle == Board:
+	case !seat.Alive(s.e.At) || seat.Handle == Board || seat.Way == WayLander:
 		return Refuse(Conflict, "The seat %s cannot take work.", seat.Handle).Then("Choose a live seat from the roster.")
 	case n.Holder == seat.Handle && !n.Proxy:
 		return Refuse(Conflict, "%s already holds #%d.", seat.Handle, n.N).Then("Name another seat.")

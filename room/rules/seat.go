@@ -33,6 +33,7 @@ const (
 	WayChild  = "child"
 	WayPerson = "person"
 	WayBoard  = "board"
+	WayLander = "lander"
 	WayRekey  = "rekey" // an existing seat gets a new key
 
 	// How a seat comes back.
@@ -69,11 +70,12 @@ type Seat struct {
 	Roles    []string    `json:"roles,omitempty"`
 	Chair    bool        `json:"chair,omitzero"`
 	Reviewer bool        `json:"reviewer,omitzero"`
+	Managed  bool        `json:"managed,omitzero"` // a program claims for it
 	Steward  string      `json:"steward,omitzero"`
 	Custody  string      `json:"custody,omitzero"`
 	Joined   int64       `json:"joined"` // the entry that seated it
 	Granted  record.Time `json:"granted"`
-	Ends     record.Time `json:"ends,omitzero"` // zero for people and the board
+	Ends     record.Time `json:"ends,omitzero"` // zero for people, the board and the lander
 	Warned   bool        `json:"warned,omitzero"`
 	Ended    string      `json:"ended,omitzero"`
 	// Version is the last entry that changed the grant.
@@ -130,6 +132,9 @@ func (d Dials) Stated() Dials {
 
 // Person reports whether a human, not an agent, signs with this seat.
 func (s *Seat) Person() bool { return s.Way == WayPerson }
+
+// Agent reports whether the seat is neither a person's nor one of the room's own programs'.
+func (s *Seat) Agent() bool { return s.Way != WayPerson && s.Way != WayBoard && s.Way != WayLander }
 
 // Root returns the handle of the seat whose connection this one shares: its parent's, or its own.
 func (s *Seat) Root() string { return cmp.Or(s.Parent, s.Handle) }

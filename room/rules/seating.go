@@ -29,7 +29,7 @@ func (s *step) seatNew() error {
 		return nil
 	}
 	seat := &Seat{
-		Handle: a.Handle, Key: a.Key, Way: a.Way, Roles: a.Roles, Chair: a.Chair, Reviewer: a.Reviewer, Steward: a.Steward, Custody: a.Custody,
+		Handle: a.Handle, Key: a.Key, Way: a.Way, Roles: a.Roles, Chair: a.Chair, Reviewer: a.Reviewer, Managed: a.Managed, Steward: a.Steward, Custody: a.Custody,
 		Joined: s.e.Seq, Version: s.e.Seq, Granted: s.e.At, Ends: a.Ends, Parent: a.Parent, Dials: Dials{a.Autonomy, a.Cadence},
 	}
 	s.Seats = append(s.Seats, SeatChange{nil, seat})
@@ -45,7 +45,13 @@ func (s *step) seatNew() error {
 			return err
 		}
 	}
-	if a.Way == WayPerson || a.Way == WayBoard {
+	if a.Way == WayLander && s.e.V > 1 {
+		if a.Chair || a.Reviewer {
+			return Refuse(Invalid, "The lander's seat judges nothing.").Then("Seat it so.")
+		}
+		s.charter().Lander = a.Handle
+	}
+	if a.Way == WayPerson || a.Way == WayBoard || a.Way == WayLander && s.e.V > 1 {
 		*seat = Seat{Handle: a.Handle, Key: a.Key, Way: a.Way, Roles: a.Roles, Chair: a.Chair, Reviewer: a.Reviewer, Joined: s.e.Seq, Version: s.e.Seq, Granted: s.e.At, Dials: Dials{Autonomy: AutonomyRun}}
 		return nil
 	}
@@ -84,7 +90,7 @@ func (s *step) seatAgent(seat *Seat) error {
 		if parent.Parent != "" || !slices.Contains(parent.Sessions, a.Session) || a.Ends != parent.Ends || a.Steward != parent.Steward {
 			return Refuse(Forbidden, "A child shares the session, end date and steward of a parent that is no child itself.").Then("Seat it so.")
 		}
-		seat.Dials, seat.Floor = parent.Dials, parent.Floor
+		seat.Dials, seat.Floor, seat.Managed = parent.Dials, parent.Floor, parent.Managed
 		s.editSeat(a.Parent).Children = with(parent.Children, a.Handle)
 		return nil
 	}
@@ -110,7 +116,7 @@ func (s *step) comeBack() error {
 		WayCode: true, WayToken: true, WayLaunch: unattended, WayIdle: unattended, WayStanding: unattended && !seat.Judges(),
 		WayApproval: seat.Custody != CustodySession && slices.Contains(seat.Approved, a.Request),
 	}[a.Way]
-	if !allowed || seat.Person() || seat.Handle == Board || seat.Parent != "" || a.Session == "" || slices.Contains(seat.Sessions, a.Session) {
+	if !allowed || !seat.Agent() || seat.Parent != "" || a.Session == "" || slices.Contains(seat.Sessions, a.Session) {
 		return Refuse(Forbidden, "The seat %s cannot return that way (%.40q).", a.Handle, a.Way).AskHuman("invite %s", a.Handle)
 	}
 	seat.Sessions, seat.Away = with(seat.Sessions, a.Session), false

@@ -68,7 +68,10 @@ func (s *Span) UnmarshalText(b []byte) (err error) {
 }
 
 // SettingNames lists the settings.
-var SettingNames = []string{"needs", "door", "aging", "idle", "lease", SettingAutonomy}
+var SettingNames = []string{"needs", "door", "aging", "idle", "lease", SettingLand, SettingAutonomy}
+
+// SettingLand is the one setting whose value keeps its letter case.
+const SettingLand = "land"
 
 // SettingAutonomy is the one setting that is each person's own, and Unset its value until they choose.
 const (
@@ -79,7 +82,7 @@ const (
 // Get returns a setting's value as `dispatch config` takes it, or "" for an unknown name.
 func (s Settings) Get(name string) string {
 	return map[string]string{
-		"needs": s.Needs, "door": s.Door, "aging": s.Aging.String(), "idle": s.Idle.String(), "lease": s.Lease.String(),
+		"needs": s.Needs, "door": s.Door, "aging": s.Aging.String(), "idle": s.Idle.String(), "lease": s.Lease.String(), SettingLand: cmp.Or(s.Land, "off"),
 	}[name]
 }
 
@@ -97,6 +100,11 @@ func (s Settings) With(name, value string) (Settings, error) {
 		s.Idle, err = ParseSpan(value)
 	case "lease":
 		s.Lease, err = ParseSpan(value)
+	case SettingLand:
+		s.Land = ""
+		if !strings.EqualFold(value, "off") {
+			s.Land, err = value, CheckBranch(value)
+		}
 	default:
 		err = Refuse(Invalid, "%.40q is no setting.", name).Then("Use one of: %s.", strings.Join(SettingNames, ", "))
 	}
@@ -108,7 +116,10 @@ func (s Settings) With(name, value string) (Settings, error) {
 
 // CleanSetting returns a setting's value as an entry records it.
 func CleanSetting(name, value string) (string, error) {
-	value = strings.ToLower(strings.TrimSpace(value))
+	value = strings.TrimPrefix(strings.TrimSpace(value), "refs/heads/")
+	if name != SettingLand {
+		value = strings.ToLower(value)
+	}
 	if name != SettingAutonomy {
 		settings, err := Defaults.With(name, value)
 		return settings.Get(name), err
@@ -126,6 +137,9 @@ func checkAutonomy(value string) error {
 func (s *step) config() error {
 	if s.args.Name == SettingAutonomy && s.e.V > 1 {
 		return s.setAutonomy()
+	}
+	if s.args.Name == SettingLand && s.e.V == 1 {
+		return Refuse(Invalid, "Version 1 has no setting land.").Then("Upgrade dispatch.")
 	}
 	if !s.author.Chair {
 		return Refuse(Forbidden, "Only a chair changes the settings.").Then("Ask the room's owner.")

@@ -74,6 +74,7 @@ type Charter struct {
 	Canon       map[string]int64  `json:"canon,omitempty"`    // the newest canon of each section; "" is the room's
 	LastPanic   int64             `json:"lastPanic,omitzero"`
 	Rewound     int64             `json:"rewound,omitzero"`     // the last entry that found the database to have gone back
+	Lander      string            `json:"lander,omitzero"`      // the handle of that seat
 	Finished    int64             `json:"finished,omitzero"`    // the last entry that left no need live
 	Autonomies  map[string]string `json:"autonomies,omitempty"` // by steward, the dial of the seats that have none
 	LastDigest  record.Time       `json:"lastDigest,omitzero"`
@@ -85,7 +86,8 @@ type Settings struct {
 	Door  string `json:"door"`  // "open" or "code"
 	Aging Span   `json:"aging"`
 	Idle  Span   `json:"idle"`
-	Lease Span   `json:"lease"` // zero is off
+	Lease Span   `json:"lease"`         // zero is off
+	Land  string `json:"land,omitzero"` // the branch that done work must be on; empty is off
 }
 
 // Defaults are a new room's settings.
@@ -100,7 +102,8 @@ type Tally struct {
 	Claimed  int64 `json:"claimed"`
 	Blocked  int64 `json:"blocked"`
 	Paused   int64 `json:"paused"`
-	InReview int64 `json:"in_review"`
+	InReview int64 `json:"in_review"` // includes Landing
+	Landing  int64 `json:"landing"`
 	Done     int64 `json:"done"`
 	Closed   int64 `json:"closed"`
 	Seats    int64 `json:"seats"` // that have not ended
@@ -137,6 +140,8 @@ func (t *Tally) Add(stage Stage, count int64) {
 		t.Stuck += count
 	case StageDeferred:
 		t.Deferred += count
+	case StageLanding:
+		t.Landing += count
 	}
 }
 
@@ -155,6 +160,10 @@ func (t Tally) At(stage Stage) int64 {
 		return t.Stuck
 	case StageDeferred:
 		return t.Deferred
+	case StageLanding:
+		return t.Landing
+	case Stage(InReview):
+		return t.InReview - t.Landing
 	case StageWaiting:
 		return t.Open - t.Ready - t.Stuck - t.Deferred
 	}

@@ -220,6 +220,8 @@ func (s *step) revoke() error {
 		return err
 	case seat.Handle == Board:
 		return Refuse(Conflict, "The board's seat is not revoked.").Then("Pause it, or start `dispatch serve` with another token.")
+	case seat.Way == WayLander:
+		return Refuse(Conflict, "The lander's seat is not revoked.").Then("Pause it, which stops all landing.")
 	case seat.Ended == EndedByRevocation:
 		return Refuse(Conflict, "The seat %s is already revoked.", seat.Handle).Then("There is nothing more to do.")
 	}

@@ -63,6 +63,7 @@ const (
 	judge // a chair or a reviewer
 	person
 	host
+	lander
 	proxy // the board, or a chair who imports
 )
 
@@ -156,6 +157,10 @@ var table = map[actKey]act{
 	{record.Undefer, ""}:  {since: 2, by: host, do: (*step).undefer},
 	{record.Complete, ""}: {since: 2, by: host, re: aNeed, from: []NeedState{Open}, do: (*step).completeEpic},
 	{record.Rewind, ""}:   {since: 2, by: host, do: (*step).rewind},
+
+	{record.Land, ""}:     {since: 2, by: lander, re: aNeed, from: States, unpause: true, do: (*step).land},
+	{record.SendBack, ""}: {since: 2, by: lander, re: aNeed, from: []NeedState{InReview}, unpause: true, do: (*step).sendBack},
+	{record.Ran, ""}:      {since: 2, re: aNeed, from: States, unpause: true, unheld: true, do: (*step).ran},
 
 	{record.Move, ""}:   {by: proxy, re: aNeed, from: unpaused, do: (*step).move},
 	{record.Reopen, ""}: {by: proxy, re: aNeed, from: []NeedState{Done, Closed}, do: (*step).move},

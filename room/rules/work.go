@@ -18,6 +18,8 @@ func (s *step) claim() error {
 	old, me := s.target, s.author
 	s.routine = true
 	switch {
+	case me.Managed && s.args.Land == "":
+		return Refuse(Forbidden, "%s is given its needs by `dispatch run`, and claims none itself.", me.Handle).Then("Finish the need that you have, and end your turn.")
 	case s.args.Way == WayReview && s.e.V > 1:
 		return s.claimReview()
 	case me.Handle == Board:
@@ -32,6 +34,7 @@ func (s *step) claim() error {
 	}
 	n := s.editNeed(old.N)
 	s.hold(n, me.Handle)
+	s.begin(n)
 	n.Claims = nil
 	for _, file := range slices.Concat(old.Claims, s.args.Files) {
 		if !slices.Contains(n.Files, file) {
@@ -52,6 +55,8 @@ func CheckClaim(n *Need, me *Seat) error {
 		return Refuse(Forbidden, "#%d is for the role %s, which %s lacks.", n.N, n.For, me.Handle).Then(claimAnother).OrRun("rule assign %d --seat %s", n.N, me.Handle)
 	case len(n.Dead) > 0:
 		return Refuse(Conflict, "#%d waits on %s, which was invalidated, so a chair must edit or close it.", n.N, Numbers(n.Dead)).Then(claimAnother)
+	case n.Stalled != 0:
+		return Refuse(Conflict, "#%d has used its attempts (#%d), and waits for a chair's word.", n.N, n.Stalled).Then(claimAnother).OrRun("post WHAT-TO-TRY --re %d", n.N)
 	case len(n.Waits) > 0:
 		return Refuse(Conflict, "#%d waits on %s.", n.N, Numbers(n.Waits)).Then(claimAnother).OrRun("claim")
 	case n.Defer != 0:
@@ -111,14 +116,18 @@ func (s *Seat) DialsToState() Dials {
 
 // report keeps what a holder's post leaves for whoever comes next.
 func (s *step) report(n *Need) {
-	if s.args.Commit != "" || s.args.Branch != "" {
-		n.Branch, n.Commit = s.args.Branch, s.args.Commit
-	}
+	s.stamp(n)
 	if s.e.Post.Verb != record.Claim {
 		n.Notes = newest(with(n.Notes, s.e.Seq), keptNotes)
 	}
 	me := s.editSeat(n.Holder)
 	me.Handed, n.Session = without(me.Handed, n.N), s.e.Session
+}
+
+func (s *step) stamp(n *Need) {
+	if a := s.args; a.Commit != "" || a.Branch != "" {
+		n.Branch, n.Commit, n.Worked = a.Branch, a.Commit, n.Worked || a.Commit != n.Start
+	}
 }
 
 func (s *step) done() error {
@@ -134,11 +143,14 @@ func (s *step) done() error {
 		return Refuse(Conflict, "#%d cannot be done yet: it now comes after %s.", n.N, Numbers(n.Waits)).
 			Then("Give it back with release(need=%d), or ask a chair to take that out of its after.", n.N).OrRun("release WHY --need %d", n.N)
 	}
+	if err := s.queueForLanding(n); err != nil {
+		return err
+	}
 	s.report(n)
-	n.Source.Done = s.e.Seq
+	n.Source.Done, n.Uncommitted = s.e.Seq, s.args.Uncommitted
 	s.tellThread(n)
 	s.deliver(chairs)
-	if n.Review {
+	if n.Review || n.Landing {
 		s.moveTo(n, InReview)
 	} else {
 		s.moveTo(n, Done)
@@ -155,6 +167,10 @@ func (s *step) release() error {
 	}
 	n := s.editNeed(s.target.N)
 	s.report(n)
+	n.Uncommitted = s.args.Uncommitted
+	if n.MaxAttempts > 0 {
+		s.useAttempt(n)
+	}
 	s.reopen(n)
 	n.Prior.Released = s.e.At
 	if len(s.args.After) == 0 {
@@ -169,7 +185,7 @@ func (s *step) hold(n *Need, handle string) {
 		s.letGo(n)
 		n.Holder, n.Since, n.Taken = handle, s.e.At, s.e.Seq
 	}
-	n.State, n.Prior.Released = Claimed, 0
+	n.State, n.Prior.Released, n.Landing = Claimed, 0, false
 	seat := s.editSeat(handle)
 	seat.Holds = with(seat.Holds, n.N)
 }
@@ -194,7 +210,7 @@ func (s *step) letGo(n *Need) {
 	}
 	s.dropHold(n)
 	if n.Commit != "" || n.Branch != "" || n.Prior.Commit == "" {
-		n.Prior = Prior{Seat: n.HolderName(), Branch: n.Branch, Commit: n.Commit}
+		n.Prior = Prior{Seat: n.HolderName(), Branch: n.Branch, Commit: n.Commit, Uncommitted: n.Uncommitted}
 	}
 	n.Prior.Seat = n.HolderName()
 	if n.Proxy {
@@ -202,6 +218,7 @@ func (s *step) letGo(n *Need) {
 	}
 	n.Holder, n.Session, n.Since, n.Taken, n.Proxy = "", "", 0, 0, false
 	n.Claims, n.Was, n.Branch, n.Commit = nil, "", "", ""
+	n.Uncommitted, n.Land, n.MaxAttempts = 0, "", 0
 }
 
 // dropHold takes a need off its holder's list.
@@ -216,14 +233,14 @@ func (s *step) dropHold(n *Need) {
 func (s *step) reopen(n *Need) {
 	s.tellThread(n)
 	s.letGo(n)
-	n.State = Open
+	n.State, n.Landing = Open, false
 	s.announce(n.To, n.For)
 }
 
 // moveTo ends the work on a need: it goes into review, or is done or closed.
 func (s *step) moveTo(n *Need, state NeedState) {
 	s.dropHold(n)
-	n.State, n.Was = state, ""
+	n.State, n.Was, n.Landing = state, "", n.Landing && state == InReview
 	if !n.Live() {
 		s.settleDependents(n)
 	}
