@@ -53,7 +53,7 @@ func (r *fakeRoom) save() error {
 }
 
 func (r *fakeRoom) Queue(context.Context) (Queue, error) {
-	return Queue{r.State.Paused, slices.Clone(r.State.Waiting), maps.Clone(r.State.Others), slices.Clone(r.State.Stamps)}, nil
+	return Queue{r.State.Paused, slices.Clone(r.State.Waiting), maps.Clone(r.State.Others), slices.Clone(r.State.Stamps), r.State.Branches}, nil
 }
 
 // set takes a need out of the queue.

@@ -42,17 +42,13 @@ type clientInfo struct {
 	// Branch and Commit are what the caller has checked out.
 	Branch string `json:"branch,omitzero"`
 	Commit string `json:"commit,omitzero"`
+	// Worktree is what git says of the caller's, for a done or a release.
+	Worktree *worktreeState `json:"worktree,omitzero"`
 	// Key names a write. Sent again, it gets the first receipt and posts nothing.
 	Key string `json:"key,omitzero"`
 	// Cursors say, by handle, how far the connection's seats have been shown.
 	Cursors map[string]session.Cursor `json:"cursors,omitempty"`
 }
-
-// Head implements [session.Git].
-func (c clientInfo) Head() (branch, commit string) { return c.Branch, c.Commit }
-
-// Lacks implements [session.Git]. Only the client can tell, with [room.Work.CheckMerged].
-func (clientInfo) Lacks([]string) map[string]bool { return nil }
 
 type reply struct {
 	Result  any         `json:"result,omitzero"`

@@ -36,6 +36,9 @@ func (s Seat) Do(ctx context.Context, op ops.Call) (err error) {
 	}
 	switch res := op.Result.(type) {
 	case **room.Receipt:
+		if s.client.origin.Tree != nil {
+			(*res).Pin(s.origin().Tree)
+		}
 		s.checkMerged((*res).Work)
 	case **room.Thread:
 		if s.conn != nil {
@@ -52,7 +55,12 @@ func (s Seat) exchange(ctx context.Context, op ops.Call) (r reply, err error) {
 	c := &call{As: s.as, Agent: s.conn != nil, Request: op.Request}
 	out := &sending{path: rpcPath + op.Name, body: c, result: op.Result, wait: op.Wait(), fragile: op.Effect == ops.Governs}
 	if op.Effect >= ops.Posts && s.client.origin.Tree != nil {
-		c.Client.Branch, c.Client.Commit = s.origin().Tree.Head()
+		tree := s.origin().Tree
+		c.Client.Branch, c.Client.Commit = tree.Head()
+		switch op.Request.(type) {
+		case *room.DoneRequest, *room.ReleaseRequest:
+			c.Client.Worktree = stateOf(tree)
+		}
 	}
 	if s.conn != nil {
 		return s.conn.deliver(ctx, out, &c.Client, op.Effect)
