@@ -37,6 +37,7 @@ func (a *app) groups() []group {
 			a.roomsCommand(),
 		}},
 		{"Work", []*cobra.Command{
+			a.planCommand(),
 			a.needCommand(),
 			a.claimCommand(),
 			a.statusCommand(),

@@ -37,6 +37,14 @@ func (a *app) connect(handle string) (client, error) {
 	return local{ops.Local{Caller: r.As(handle, record.ViaCLI)}}, nil
 }
 
+// person is the handle of whoever types the command: the owner or, on a server, the one whose token is at hand.
+func (a *app) person() string {
+	if a.isRemote() {
+		return ""
+	}
+	return room.Owner
+}
+
 // open finds the room that --home and --room name. It makes nothing.
 func (a *app) open() (*room.Room, error) {
 	if a.isRemote() {
@@ -63,7 +71,7 @@ func closeRoom(r interface{ Close() error }) { _ = r.Close() }
 
 // look reads from the room.
 func look[T any](a *app, read func(client) (T, error)) (result T, err error) {
-	c, err := a.connect(room.Owner)
+	c, err := a.connect(a.person())
 	if err != nil {
 		return result, err
 	}
@@ -104,10 +112,7 @@ func (s *signer) handle() (string, error) {
 		a.byAgent = !attended && rules.Name(s.as) != room.Owner
 		return s.as, nil
 	case attended:
-		if a.isRemote() {
-			return "", nil // the person whose token is at hand
-		}
-		return room.Owner, nil
+		return a.person(), nil
 	}
 	return "", cmdline.Usagef("outside a terminal, say who signs with --as NAME. An agent gives its own seat, and asks its human for what that seat may not do; a person's script gives --as owner")
 }
