@@ -11,6 +11,8 @@ import (
 // An Actor is a seat with a session, wherever its room is.
 type Actor interface {
 	ops.Seat
+	// Handle returns the seat's.
+	Handle() string
 	// Pass is [room.Caller.Pass].
 	Pass(news *room.News, shown int) (rewind func())
 }

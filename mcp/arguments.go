@@ -4,7 +4,7 @@ import "dispatchroom/room"
 
 // Seated is the argument that every tool takes. Embed it in a tool's arguments.
 type Seated struct {
-	As string `arg:"as" help:"Your handle, with subagents."`
+	As string `arg:"as" manual:"Your handle, once the connection holds several seats."`
 }
 
 func (s Seated) handle() string { return s.As }
@@ -19,40 +19,64 @@ type joinArgs struct {
 	Code     string   `arg:"code" help:"A pairing code from your human."`
 	Handle   string   `arg:"handle" help:"A short name, such as api: a new seat, or yours to return to."`
 	Roles    []string `arg:"roles" help:"Kinds of work you take, such as backend."`
-	Autonomy string   `arg:"autonomy" enum:"interject,review,run" help:"Your human's choice of how much they see before you post."`
+	Autonomy string   `arg:"autonomy" enum:"interject,review,run" help:"Your human's choice." manual:"It sets how much they see before you post."`
 	Cadence  string   `arg:"cadence" enum:"human,scheduler" help:"Your human's choice of what wakes you."`
 	Resume   bool     `arg:"resume" help:"Take your seat over from an earlier session."`
 	Seated
 }
 
 type readArgs struct {
-	Cursor room.Ref `arg:"cursor" help:"Read again after this post. Usually omit: the server keeps your place."`
+	Cursor room.Ref `arg:"cursor" help:"Read again after this post. Usually omit."`
 	Wait   int      `arg:"wait" help:"Seconds to wait for news, up to 45."`
 	All    bool     `arg:"all" help:"Also posts that do not concern you."`
 	Seated
 }
 
 type needArgs struct {
-	Title    *string    `arg:"title" help:"One line. Required unless editing."`
-	Text     *string    `arg:"text" help:"What is wanted and when it is done. Up to 4,096 bytes."`
-	Detail   *string    `arg:"detail" help:"A long specification, up to 256 KiB."`
-	For      *string    `arg:"for" help:"The role that may claim it, or all."`
-	To       *string    `arg:"to" help:"The one seat that may claim it, or all."`
-	Priority *int       `arg:"priority" help:"0 (first) to 4; default 2."`
-	After    []room.Ref `arg:"after" help:"Needs that must be done first."`
-	Files    []string   `arg:"files,literal" help:"Paths or folders it touches, relative to the repository. Overlapping needs are never held together."`
-	Tags     []string   `arg:"tags,literal" help:"Labels to filter the ledger by."`
-	Item     *string    `arg:"item" help:"Its id in an outside tracker."`
-	Review   *bool      `arg:"review" help:"A chair must approve its done."`
-	Edit     room.Ref   `arg:"edit" help:"The need to change. Given fields replace its own; [] clears a list."`
+	Title       *string    `arg:"title" help:"One line. Required unless editing."`
+	Text        *string    `arg:"text" help:"What is wanted and when it is done. Up to 4 KiB."`
+	Detail      *string    `arg:"detail" help:"A long specification." manual:"Up to 256 KiB."`
+	For         *string    `arg:"for" help:"The role that may claim it, or all."`
+	To          *string    `arg:"to" help:"The one seat that may claim it, or all."`
+	Priority    *int       `arg:"priority" help:"0 (first) to 4; default 2."`
+	After       []room.Ref `arg:"after" help:"Needs that must be done first."`
+	Files       []string   `arg:"files,literal" help:"Paths or folders it touches. Overlapping needs are never held together." manual:"They are relative to the repository."`
+	Tags        []string   `arg:"tags,literal" manual:"Labels to filter the ledger and claims by."`
+	Item        *string    `arg:"item" help:"Its id in an outside tracker."`
+	Review      *bool      `arg:"review" help:"Its done must be approved." manual:"A chair or a reviewer does that."`
+	Parent      *room.Ref  `arg:"parent" help:"The need it is part of, or none."`
+	Epic        *bool      `arg:"epic" help:"Never claimed; closes with its children."`
+	Defer       *string    `arg:"defer" help:"Put off until a date, 3d, someday, or now."`
+	Edit        []room.Ref `arg:"edit,several" help:"The need to change, or several: 12,14. Given fields replace its own; [] clears a list." manual:"Several change all or none."`
+	AddTags     []string   `arg:"add_tags,literal,several" manual:"In an edit, tags to add to those it has."`
+	RemoveTags  []string   `arg:"remove_tags,literal,several" manual:"Tags to take away."`
+	AddAfter    []room.Ref `arg:"add_after,several" manual:"Prerequisites to add."`
+	RemoveAfter []room.Ref `arg:"remove_after,several" manual:"Prerequisites to take away."`
 	Held
 }
 
 func (a needArgs) request() room.NeedRequest {
-	return room.NeedRequest{
-		Edit: a.Edit, Title: a.Title, Text: a.Text, Detail: a.Detail, For: a.For, To: a.To, Priority: a.Priority,
-		After: given(a.After), Files: given(a.Files), Tags: given(a.Tags), Item: a.Item, Review: a.Review, Reviewed: a.Reviewed,
+	req := room.NeedRequest{
+		Title: a.Title, Text: a.Text, Detail: a.Detail, For: a.For, To: a.To, Priority: a.Priority,
+		After: given(a.After), Files: given(a.Files), Tags: given(a.Tags), Item: a.Item, Review: a.Review,
+		Parent: a.Parent, Epic: a.Epic, Defer: a.Defer, Reviewed: a.Reviewed,
+		AddTags: a.AddTags, RemoveTags: a.RemoveTags, AddAfter: a.AddAfter, RemoveAfter: a.RemoveAfter,
 	}
+	req.Edit, req.Also = firstAndRest(a.Edit)
+	return req
+}
+
+func firstAndRest(needs []room.Ref) (room.Ref, []room.Ref) {
+	if len(needs) == 0 {
+		return "", nil
+	}
+	return needs[0], needs[1:]
+}
+
+type planArgs struct {
+	Plan   string `arg:"plan,required,document" help:"YAML or JSON: {name, needs: [{key, title, text, after: [key], files, needs}]}. Items take need's fields; one with needs is an epic." manual:"It may also come as an object or a list. See [plans](plans.md)."`
+	DryRun bool   `arg:"dry_run" help:"Only check it, and show what can run side by side."`
+	Held
 }
 
 // given tells a list that was left out from an empty one, which clears a field.
@@ -64,9 +88,11 @@ func given[T any](list []T) *[]T {
 }
 
 type claimArgs struct {
-	Need  room.Ref `arg:"need" help:"Such as #12. Omit for the best ready one; twice in a row is a retry."`
-	Wait  int      `arg:"wait" help:"Seconds to wait for work, up to 45."`
-	Files []string `arg:"files,literal" help:"More paths that you will touch."`
+	Need   room.Ref `arg:"need" help:"#12, an item or plan/key. Omit for the best ready one; twice in a row is a retry."`
+	Wait   int      `arg:"wait" help:"Seconds to wait for work, up to 45." manual:"A message for the seat ends the wait, as does the end of the last live need."`
+	Files  []string `arg:"files,literal" help:"More paths that you will touch."`
+	Tag    []string `arg:"tag,literal,several" help:"Only with these tags."`
+	Parent room.Ref `arg:"parent" help:"Only below this need."`
 	Held
 }
 
@@ -84,13 +110,19 @@ func (a statusArgs) request() room.StatusRequest {
 
 type doneArgs struct {
 	Shipped string   `arg:"shipped,required" help:"What you delivered."`
-	Where   string   `arg:"where,required" help:"Where it lives: a branch, path or URL."`
+	Where   string   `arg:"where" help:"A branch, path or URL. Default: your git HEAD." manual:"It is required where the seat has no git stamps."`
 	Need    room.Ref `arg:"need" help:"Omit only if it can mean no other."`
+	Claim   *bool    `arg:"claim" help:"Then claim the next need." manual:"A done that is held or refused claims nothing."`
+	Wait    int      `arg:"wait" help:"Seconds to wait for one, up to 45." manual:"It implies claim, unless that is false."`
 	Held
 }
 
 func (a doneArgs) request() room.DoneRequest {
-	return room.DoneRequest{Shipped: a.Shipped, Where: a.Where, Need: a.Need, Reviewed: a.Reviewed}
+	claim := a.Wait > 0
+	if a.Claim != nil {
+		claim = *a.Claim
+	}
+	return room.DoneRequest{Shipped: a.Shipped, Where: a.Where, Need: a.Need, Claim: claim, Reviewed: a.Reviewed}
 }
 
 type releaseArgs struct {
@@ -133,24 +165,36 @@ func (a postArgs) request() room.PostRequest {
 }
 
 type ledgerArgs struct {
-	Need   room.Ref `arg:"need" help:"Show this need and its thread, or any post whole."`
-	Query  string   `arg:"query,literal" help:"Words to search for."`
-	State  string   `arg:"state" enum:"open,ready,stuck,aging,claimed,blocked,paused,in_review,done,closed,all,seats" help:"Only needs in this state; seats lists the roster."`
-	Holder string   `arg:"holder,single" help:"Only this seat's needs."`
-	Tag    string   `arg:"tag,literal,single" help:"Only needs with this tag."`
-	Page   int      `arg:"page" help:"From 1."`
+	Need     room.Ref `arg:"need" help:"Show this need and its thread, or any post whole."`
+	Query    string   `arg:"query,literal" help:"Words to search for."`
+	State    string   `arg:"state" enum:"open,ready,stuck,deferred,aging,claimed,blocked,paused,in_review,done,closed,all,seats" help:"seats lists the roster." manual:"Any other picks the needs in that state."`
+	Holder   string   `arg:"holder,single" help:"Only this seat's needs."`
+	Tag      []string `arg:"tag,literal,several" help:"Only with these tags."`
+	Priority *int     `arg:"priority" manual:"Only needs of this priority."`
+	Parent   room.Ref `arg:"parent" help:"Only below this need." manual:"They may stand at any depth."`
+	Since    string   `arg:"since" help:"Only if touched since a date, or 2h."`
+	Page     int      `arg:"page" manual:"From 1."`
 	Seated
 }
 
+func (a ledgerArgs) request() room.LedgerRequest {
+	return room.LedgerRequest{
+		Query: a.Query, State: a.State, Holder: a.Holder, Tags: given(a.Tag), Priority: a.Priority, Parent: a.Parent, Since: a.Since, Page: a.Page,
+	}
+}
+
 type ruleArgs struct {
-	Ruling string   `arg:"ruling,required" enum:"back_to_work,stand_down,redirect,invalidated,redirected,complete,approve,reject,dispute,refer,assign,release,extend,dismiss" help:"What you decide."`
-	Need   room.Ref `arg:"need" help:"The need ruled on, or the question to dismiss."`
-	Seat   string   `arg:"seat" help:"The paused seat, or the one to assign."`
-	Next   room.Ref `arg:"next" help:"The need that follows a redirect or redirected."`
-	Text   string   `arg:"text" help:"The reason or the new direction."`
+	Ruling   string     `arg:"ruling,required" enum:"back_to_work,stand_down,redirect,invalidated,redirected,complete,approve,reject,dispute,refer,assign,release,extend,dismiss,reopen" manual:"What you decide."`
+	Need     []room.Ref `arg:"need,several" help:"The need, several (12,14), or the question to dismiss." manual:"Several are ruled on all or none."`
+	Seat     string     `arg:"seat" help:"The paused seat, or the one to assign."`
+	Next     room.Ref   `arg:"next" help:"The need that follows a redirect or redirected."`
+	Text     string     `arg:"text" help:"The reason or the new direction."`
+	Children bool       `arg:"children" help:"Close or reopen the needs below too."`
 	Held
 }
 
 func (a ruleArgs) request() room.RuleRequest {
-	return room.RuleRequest{Ruling: a.Ruling, Need: a.Need, Seat: a.Seat, Next: a.Next, Text: a.Text, Reviewed: a.Reviewed}
+	req := room.RuleRequest{Ruling: a.Ruling, Seat: a.Seat, Next: a.Next, Text: a.Text, Children: a.Children, Reviewed: a.Reviewed}
+	req.Need, req.Also = firstAndRest(a.Need)
+	return req
 }

@@ -122,7 +122,7 @@ type listTasksArgs struct {
 }
 
 type updateTaskArgs struct {
-	ID       string   `arg:"id,required" help:"The task's id or #number."`
+	ID       string   `arg:"id,required" help:"The task's id, #number, item or plan/key."`
 	Status   *string  `arg:"status" enum:"open,in_progress,in_review,blocked,done"`
 	Assignee *string  `arg:"assignee,single" help:"A seat; all is anyone."`
 	Title    *string  `arg:"title"`
@@ -139,7 +139,7 @@ func (a updateTaskArgs) request() tasks.Request {
 }
 
 type onTask struct {
-	TaskID string `arg:"taskId,required" help:"The task's id or #number."`
+	TaskID string `arg:"taskId,required" help:"The task's id, #number, item or plan/key."`
 }
 
 type addNoteArgs struct {

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
@@ -77,12 +78,17 @@ type Connection struct {
 	// Question is that of [Config].
 	Question func() string
 
+	kept *memory // by a transport whose connections last for one call
+	own  memory
+
 	mu     sync.Mutex
 	remark string           // for the next result
 	pages  map[Actor]func() // takes back the page that a seat's next call would confirm
 
 	answered map[Actor]string // the last Question that each seat has answered
 }
+
+func (c *Connection) memory() *memory { return cmp.Or(c.kept, &c.own) }
 
 // takeBackPages has each seat read its last page again, unless a later call confirmed it.
 func (c *Connection) takeBackPages() {

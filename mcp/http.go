@@ -21,7 +21,7 @@ import (
 )
 
 // HTTP is the streamable HTTP transport, in both protocol eras. It gives out no
-// session ids and keeps nothing between requests: the bearer token is the
+// session ids and needs nothing from earlier requests: the bearer token is the
 // connection, and the room holds its state, so any replica can take any request.
 type HTTP struct {
 	transport *server.StreamableHTTPServer
@@ -29,12 +29,15 @@ type HTTP struct {
 
 	mu      sync.Mutex
 	running map[callID]*exchange
+	hosts   map[string]*hostMemory // by the seat of the token
 }
 
 // A Guest is the host that sends one message, whose connection the room holds.
 type Guest interface {
 	// Handle returns the seat of its token.
 	Handle() string
+	// Session returns that seat's session, once Resume has opened it.
+	Session() string
 	// Resume returns its connection, whose seats read on from the pages that were sent to them or, with again, read those once more.
 	Resume(ctx context.Context, again bool) (*room.Conn, error)
 	// KeepPages stores the pages that a call has passed. Call sent, unless it is nil, once its answer has gone out.
@@ -45,6 +48,12 @@ type Guest interface {
 
 // Admit checks a request's credential and counts it against its seat's rate. If it returns nil it has answered.
 type Admit func(http.ResponseWriter) Guest
+
+// A hostMemory is what this server has shown one session of a token.
+type hostMemory struct {
+	memory
+	session string
+}
 
 type callID struct{ seat, id string }
 
@@ -60,6 +69,7 @@ type exchange struct {
 	}
 	answer buffered
 
+	server  *HTTP
 	guest   Guest
 	resumed bool // its guest's seats may have passed pages
 	ctx     context.Context
@@ -79,7 +89,7 @@ func NewHTTP(version string, offer Offer, log *slog.Logger) *HTTP {
 	// The room has no logs, resources or completions to offer. A client that asks gets an empty answer in place of an error.
 	srv := NewServer(version, offer, runOverHTTP, server.WithLogging(), server.WithResourceCapabilities(false, false), server.WithCompletions())
 	return &HTTP{
-		running: map[callID]*exchange{},
+		running: map[callID]*exchange{}, hosts: map[string]*hostMemory{},
 		transport: server.NewStreamableHTTPServer(srv, server.WithStateLess(true),
 			server.WithDisableStreaming(true), server.WithDisableLocalhostProtection(true), server.WithStreamableHTTPLogger(log)),
 	}
@@ -140,6 +150,7 @@ func (h *HTTP) run(r *http.Request, x *exchange) {
 		x.answer.WriteHeader(http.StatusAccepted)
 		return
 	case wire.MethodToolsCall:
+		x.server = h
 		ctx = context.WithValue(context.WithoutCancel(ctx), exchangeKey{}, x)
 	}
 	r = r.WithContext(ctx)
@@ -153,10 +164,23 @@ func (h *HTTP) cancel(ctx context.Context, guest Guest, id string) {
 	if x != nil {
 		x.end(stdio.ErrInputEnded)
 	}
+	delete(h.hosts, guest.Handle())
 	h.mu.Unlock()
 	if x == nil {
 		_ = guest.Cancel(ctx, id) // a notification has no answer
 	}
+}
+
+// memoryOf returns what this server has shown a guest's session.
+func (h *HTTP) memoryOf(guest Guest) *memory {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	host := h.hosts[guest.Handle()]
+	if host == nil || host.session != guest.Session() {
+		host = &hostMemory{session: guest.Session()}
+		h.hosts[guest.Handle()] = host
+	}
+	return &host.memory
 }
 
 // deliver sends an answer whole. The pages in it are stored before, and marked once it has gone out.
@@ -175,9 +199,15 @@ func (h *HTTP) deliver(w http.ResponseWriter, r *http.Request, answer *buffered,
 	w.Header().Set("Content-Length", strconv.Itoa(answer.Len()))
 	w.WriteHeader(cmp.Or(answer.status, http.StatusOK))
 	_, err := answer.WriteTo(w)
-	if len(marks) > 0 && listening && err == nil && http.NewResponseController(w).Flush() == nil {
+	if listening && err == nil && http.NewResponseController(w).Flush() == nil {
 		for _, sent := range marks {
 			h.marking.Go(sent)
+		}
+		return
+	}
+	for _, x := range of {
+		if x.resumed {
+			h.memoryOf(x.guest).forget()
 		}
 	}
 }
@@ -199,7 +229,7 @@ func runOverHTTP(ctx context.Context, tool Tool, arguments json.RawMessage) Resu
 		result = Refuse(err)
 	} else {
 		x.resumed = true
-		result = tool.Run(x.ctx, &Connection{Seats: seats}, arguments)
+		result = tool.Run(x.ctx, &Connection{Seats: seats, kept: x.server.memoryOf(x.guest)}, arguments)
 	}
 	if x.ctx.Err() != nil && result.Refused {
 		return Refuse(errCutShort)

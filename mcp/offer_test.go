@@ -16,15 +16,16 @@ import (
 var contract = map[string]string{
 	"join":       "code handle roles autonomy cadence resume as",
 	"read_since": "cursor wait all as",
-	"need":       "title text detail for to priority after files tags item review edit reviewed as",
-	"claim":      "need wait files reviewed as",
+	"need":       "title text detail for to priority after files tags item review parent epic defer edit add_tags remove_tags add_after remove_after reviewed as",
+	"plan":       "plan* dry_run reviewed as",
+	"claim":      "need wait files tag parent reviewed as",
 	"status":     "doing* need text note reviewed as",
-	"done":       "shipped* where* need reviewed as",
+	"done":       "shipped* where need claim wait reviewed as",
 	"release":    "why* need after reviewed as",
 	"pause":      "direction* need as",
 	"post":       "text* summary kind to for re verb panic reviewed as",
-	"ledger":     "need query state holder tag page as",
-	"rule":       "ruling* need seat next text reviewed as",
+	"ledger":     "need query state holder tag priority parent since page as",
+	"rule":       "ruling* need seat next text children reviewed as",
 }
 
 func TestToolsListIsPortableTruthfulAndSmall(t *testing.T) {
@@ -46,7 +47,7 @@ func TestToolsListIsPortableTruthfulAndSmall(t *testing.T) {
 
 	size := len(raw) + len(server.Instructions)
 	t.Logf("tools/list %d bytes + instructions %d = %d", len(raw), len(server.Instructions), size)
-	if size > 11_000 || len(server.Instructions) >= 1500 {
+	if size > 11_850 || len(server.Instructions) >= 1500 {
 		t.Errorf("tools/list has %d bytes and the instructions %d", len(raw), len(server.Instructions))
 	}
 	opening, _, _ := strings.Cut(server.Instructions, "\n\n")

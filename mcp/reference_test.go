@@ -106,7 +106,7 @@ func reference(offer mcp.Offer) string {
 			if arg.Enum != nil {
 				kind = "`" + strings.Join(arg.Enum, "`, `") + "`"
 			}
-			fmt.Fprintf(&b, "| %s | %s | %s |\n", name, kind, arg.Help)
+			fmt.Fprintf(&b, "| %s | %s | %s |\n", name, kind, strings.TrimSpace(arg.Help+" "+arg.Manual))
 		}
 	}
 	fmt.Fprintf(&b, "\n## Instructions\n\nThe host puts these before the model.\n\n```text\n%s\n```\n\n## Prompts\n", offer.Instructions)

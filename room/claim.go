@@ -36,6 +36,8 @@ type claiming struct {
 	began   int64 // the newest entry when it first looked
 	last    int64 // the seat's last post at the last try
 	mayCome bool  // by the last look, what it asks for may yet be free
+
+	repeated *submit.Outcome // the session's earlier claim or done that this repeats, whose answer may have been lost
 }
 
 func (cl *claiming) await(ctx context.Context) (*Receipt, error) {
@@ -91,6 +93,7 @@ func (cl *claiming) try(t *engine.Tx, me *Seat, stamp record.Args) (*Receipt, er
 	r := cl.brief(t, out)
 	if r.Post == nil && r.Draft == nil {
 		r.Passed, r.Interrupted = passedOver(t, me, choice), cl.interrupted(t, me)
+		r.Interrupted = r.Interrupted || cl.repeated != nil && r.News != nil && len(r.News.Posts) > 0
 	}
 	return r, nil
 }
@@ -99,13 +102,24 @@ func (cl *claiming) try(t *engine.Tx, me *Seat, stamp record.Args) (*Receipt, er
 func (cl *claiming) brief(t *engine.Tx, out *submit.Outcome) *Receipt {
 	r, me := cl.receipt(t, out), t.Seat(cl.Handle())
 	r.Finished = r.Tally.Live() == 0 && r.Tally.Total() > 0
+	cl.noteRepeat(out)
+	read, canonSeen := cl.session().Position(t), cl.req.CanonSeen
+	if cl.repeated != nil {
+		read, canonSeen = min(read, cl.repeated.Cursor), 0
+	}
 	if r.Work != nil {
-		r.Work.Canon = slices.DeleteFunc(orientation(t).Canon, func(p *Post) bool { return p.Seq <= cl.req.CanonSeen || !me.HasRole(p.Post.For) })
+		r.Work.Canon = slices.DeleteFunc(orientation(t).Canon, func(p *Post) bool { return p.Seq <= canonSeen || !me.HasRole(p.Post.For) })
 	}
 	if cl.req.News {
-		r.News = cl.news(t, me)
+		r.News = cl.news(t, me, read)
 	}
 	return r
+}
+
+func (cl *claiming) noteRepeat(out *submit.Outcome) {
+	if cl.repeated == nil && out.Repeat && out.Entry.Session != "" && out.Entry.Session == cl.session().Session() {
+		cl.repeated = out
+	}
 }
 
 // interrupted reports whether the seat has something to hear that ends its wait.
@@ -128,6 +142,7 @@ func (cl *claiming) mustWait(ctx context.Context) (bool, error) {
 		if found {
 			_, err = t.Check(call.Entry)
 		}
+		found = found || abandonedReview(t, me) != nil
 		return err
 	})
 	return !interrupted && cl.waits(err, !found), err
@@ -177,12 +192,29 @@ func reapReviewers(t *engine.Tx, me *Seat) (err error) {
 	return err
 }
 
+// abandonedReview returns a review that a claim of the seat's would free and could take, or nil.
+func abandonedReview(t *engine.Tx, me *Seat) *Need {
+	if !me.Reviewer {
+		return nil
+	}
+	for _, n := range t.First(MaxWaiting, rules.Stage(rules.InReview)) {
+		freed := *n
+		freed.Reviewer = ""
+		if n.ReviewSession != "" && session.PresenceOf(t, n.ReviewSession) == session.Gone &&
+			rules.CheckReview(&freed, me, t.Seat) == nil && !slices.Contains(n.Declined, me.Handle) {
+			return n
+		}
+	}
+	return nil
+}
+
 // after claims once a done has been posted. The retry of one gets the claim that followed it.
 func (cl *claiming) after(t *engine.Tx, done *submit.Outcome, stamp record.Args) (*Receipt, error) {
 	me := t.Seat(cl.Handle())
 	if done.Entry == nil || t.PauseOf(me) != 0 || me.Managed {
 		return nil, nil
 	}
+	cl.noteRepeat(done)
 	if done.Entry.Seq <= cl.began {
 		if again := submit.ClaimAfter(t, me, done.Entry.Seq); again != nil {
 			again.Repeat = done.Repeat

@@ -88,11 +88,10 @@ func finishedSince(t *engine.Tx, seq int64) bool {
 }
 
 // news returns the page that a claim brings.
-func (c *Caller) news(t *engine.Tx, me *Seat) *News {
-	position := c.session().Position(t)
-	news := &News{Read: position, From: position}
+func (c *Caller) news(t *engine.Tx, me *Seat, from int64) *News {
+	news := &News{Read: c.session().Position(t), From: from}
 	news.Room, news.Now, news.Seat = t.Engine.Name(), t.Now, me.Handle
-	fillPage(t, news, t.Read(session.Feed(t, me, position, rules.Quiet), newsPage+1))
+	fillPage(t, news, t.Read(session.Feed(t, me, from, rules.Quiet), newsPage+1))
 	return news
 }
 
@@ -147,6 +146,7 @@ func (c *Caller) Inbox(ctx context.Context, wait time.Duration) (*Inbox, error) 
 			if in.Unread > 0 {
 				in.Newest = slices.Max(append(seqsOf(t.Read(session.Feed(t, me, in.Cursor, rules.Normal), MaxUnread)), 0))
 			}
+			in.Ready = abandonedReview(t, me)
 			for _, need := range claimable(t, me, choice{}, 1) {
 				in.Ready = need
 			}

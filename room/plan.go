@@ -25,6 +25,9 @@ type PlanRequest struct {
 	Name     string `json:"name,omitzero"` // for a plan that has none of its own
 	DryRun   bool   `json:"dryRun,omitzero"`
 	Reviewed bool   `json:"reviewed,omitzero"`
+
+	// Spelled has, by key, what a client on another machine has made of a need's files and deferral.
+	Spelled map[string]plan.Spelling `json:"spelled,omitempty"`
 }
 
 // A PlanResult says what posting a plan did or, for a dry run, would do.
@@ -67,6 +70,9 @@ func (c *Caller) Plan(ctx context.Context, req PlanRequest) (*PlanResult, error)
 	}
 	requests := map[*plan.Item]NeedRequest{}
 	for _, it := range p.Items {
+		if spelled, ok := req.Spelled[it.Key]; ok {
+			it.Files, it.Defer = spelled.Files, spelled.Defer
+		}
 		requests[it], err = c.cleanNeed(NeedRequest{
 			Title: &it.Title, Text: &it.Text, Detail: &it.Detail, For: &it.For, To: &it.To, Priority: &it.Priority,
 			Files: &it.Files, Tags: &it.Tags, Item: &it.Item, Review: &it.Review, Epic: &it.Epic, Defer: &it.Defer,

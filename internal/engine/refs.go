@@ -19,8 +19,8 @@ func parseRef(ref string) (seq int64, id string, err error) {
 // ItemPrefix marks a reference as an item, which a number would otherwise never be.
 const ItemPrefix = "item:"
 
-// named returns the need that has a reference as its item or as its key in a plan, or nil. A number is always the room's own.
-func (t *Tx) named(ref string) (*rules.Need, error) {
+// ResolveName returns the need that has a reference as its item or as its key in a plan, or nil. A number is always the room's own.
+func (t *Tx) ResolveName(ref string) (*rules.Need, error) {
 	const candidates = 6
 	ref = strings.TrimSpace(ref)
 	if seq, id, ok := record.ParseRef(ref); ok && (id == "" || t.Fact(seq) != nil && t.Fact(seq).ID == id) {
@@ -31,7 +31,7 @@ func (t *Tx) named(ref string) (*rules.Need, error) {
 		found = t.Named(strings.TrimSpace(item), "", candidates)
 	}
 	if bare, marked := strings.CutPrefix(ref, "#"); marked && len(found) == 0 {
-		return t.named(bare)
+		return t.ResolveName(bare)
 	}
 	needs := t.Needs(found)
 	switch len(needs) {
@@ -49,7 +49,7 @@ func (t *Tx) named(ref string) (*rules.Need, error) {
 
 // ResolveNeed returns the need that ref names: by its number, id, item, or plan and key.
 func (t *Tx) ResolveNeed(ref string) (*rules.Need, error) {
-	if n, err := t.named(ref); n != nil || err != nil {
+	if n, err := t.ResolveName(ref); n != nil || err != nil {
 		return n, err
 	}
 	seq, id, err := parseRef(ref)
@@ -68,7 +68,7 @@ func (t *Tx) ResolveNeed(ref string) (*rules.Need, error) {
 
 // ResolvePost returns the seq and id of the post that ref names.
 func (t *Tx) ResolvePost(ref string) (seq int64, id string, err error) {
-	n, err := t.named(ref)
+	n, err := t.ResolveName(ref)
 	if n != nil {
 		return n.N, n.ID, nil
 	}

@@ -41,6 +41,12 @@ type Item struct {
 	After                                     []Link
 }
 
+// A Spelling is those fields of an item that mean something else on another machine, with its own repository and time zone.
+type Spelling struct {
+	Files []string `json:"files,omitempty"`
+	Defer string   `json:"defer,omitzero"`
+}
+
 // A Link names another need: an item of the plan or, if Item is nil, whatever Name is to the room.
 type Link struct {
 	Line int

@@ -23,6 +23,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"dispatchroom/internal/locate"
+	"dispatchroom/internal/serve"
 	"dispatchroom/internal/session"
 	"dispatchroom/mcp/stdio"
 	"dispatchroom/room"
@@ -216,6 +217,9 @@ func (c *Client) try(ctx context.Context, s *sending, timeout time.Duration, out
 	if err != nil {
 		return rules.Refuse(rules.Invalid, "The request cannot be sent: %v.", err).Then("Send it as valid UTF-8.")
 	}
+	if len(body) > serve.MaxBody {
+		return refuseLarge(s.path, len(body))
+	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.base+s.path, bytes.NewReader(body))
@@ -249,6 +253,14 @@ func (c *Client) try(ctx context.Context, s *sending, timeout time.Duration, out
 		return rules.Refuse(rules.Invalid, "The server at %s refused: %v.", c.base, said).Then("If that is nothing you can change, tell your human.")
 	}
 	return rules.Refuse(rules.Invalid, "What answers at %s is no room's server: %v.", c.base, said).Then("Give --room the address that `dispatch serve` printed.")
+}
+
+func refuseLarge(path string, size int) error {
+	what, next := "request", "Send less."
+	if path == rpcPath+"plan" {
+		what, next = "plan", "Split it, or post it on the room's own machine. After can name a need of another plan as plan/key."
+	}
+	return rules.Refuse(rules.Invalid, "The %s takes %d KiB to send, and a server's limit is %d KiB.", what, (size+1023)>>10, serve.MaxBody>>10).Then("%s", next)
 }
 
 // judge tells a failure that may pass from one that needs a person.

@@ -315,6 +315,9 @@ func (c *Conn) Close() error {
 // An agent is a seat with a session, and so a cursor.
 type agent struct{ Seat }
 
+// Handle implements [mcp.Actor].
+func (a agent) Handle() string { return cmp.Or(a.as, a.conn.handle()) }
+
 // Pass is [room.Caller.Pass]. The room hears of it with the next call.
 func (a agent) Pass(news *room.News, shown int) (rewind func()) {
 	c := a.conn

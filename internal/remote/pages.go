@@ -39,6 +39,13 @@ func (g *guest) resumePages(t *engine.Tx) {
 	}
 }
 
+func (g *guest) Session() string {
+	if c := g.conn.Holding(g.seat.Handle); c != nil {
+		return c.Session()
+	}
+	return ""
+}
+
 func (g *guest) Resume(ctx context.Context, again bool) (*room.Conn, error) {
 	conn, err := g.agent(ctx)
 	if err == nil && again && (g.sending || len(g.resumed) > 0) {

@@ -16,19 +16,9 @@ type Seat struct {
 	as     string
 }
 
-// Do implements [ops.Seat]. What takes this machine's worktree, of which the server knows nothing, it does here.
-func (s Seat) Do(ctx context.Context, op ops.Call) (err error) {
-	switch req := op.Request.(type) {
-	case *room.NeedRequest:
-		if req.Files != nil {
-			var files []string
-			files, err = s.paths(*req.Files)
-			req.Files = &files
-		}
-	case *room.ClaimRequest:
-		req.Files, err = s.paths(req.Files)
-	}
-	if err != nil {
+// Do implements [ops.Seat]. What takes this machine's worktree or time zone, of which the server knows nothing, it does here.
+func (s Seat) Do(ctx context.Context, op ops.Call) error {
+	if err := s.spell(op.Request); err != nil {
 		return err
 	}
 	if _, err := s.exchange(ctx, op); err != nil {
@@ -40,6 +30,9 @@ func (s Seat) Do(ctx context.Context, op ops.Call) (err error) {
 			(*res).Pin(s.origin().Tree)
 		}
 		s.checkMerged((*res).Work)
+		if next := (*res).Next; next != nil {
+			s.checkMerged(next.Work)
+		}
 	case **room.Thread:
 		if s.conn != nil {
 			s.checkMerged((*res).Work)
@@ -76,12 +69,6 @@ func (s Seat) origin() worktree.Origin {
 	origin := s.client.moved.Follow(s.client.origin, cmp.Or(s.as, s.conn.handle()))
 	origin.Dir = "" // only a command is typed in a folder
 	return origin
-}
-
-// paths returns files as paths of this machine's repository, of which the server knows nothing.
-func (s Seat) paths(files []string) ([]string, error) {
-	paths, err := s.origin().Paths(files)
-	return append([]string{}, paths...), err // sent as null, an empty list would clear nothing
 }
 
 func (s Seat) checkMerged(w *room.Work) {

@@ -253,7 +253,7 @@ func (r *Request) repeat(first *store.Request) *Outcome {
 	row := cmp.Or(r.t.Entry(first.Post), &store.Entry{})
 	// The client that sent a key again has hidden that from its agent.
 	return &Outcome{
-		Entry: r.t.Decode(row.Signed), Facts: row.Facts, Repeat: first.Seat != "",
+		Entry: r.t.Decode(row.Signed), Facts: row.Facts, Repeat: first.Seat != "", Cursor: first.Cursor,
 		Freed: first.Freed, Released: first.Released, Completed: first.Completed,
 	}
 }

@@ -33,7 +33,8 @@ type Outcome struct {
 	Entry  *record.Entry
 	Facts  store.Facts
 	Draft  *store.Draft
-	Repeat bool // Entry is an earlier call's
+	Repeat bool  // Entry is an earlier call's
+	Cursor int64 // of a repeat: how far that call's session had read
 
 	Freed     []int64 // needs that it made ready
 	Released  []int64 // claims that it gave up

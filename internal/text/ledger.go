@@ -157,7 +157,7 @@ const draftsShown = 5
 func filters(req room.LedgerRequest) string {
 	tags := argument("tag", req.Tag)
 	if req.Tags != nil && len(*req.Tags) > 0 {
-		tags = "tag=[" + clip(join(", ", token(req.Tag, 200), tokens(*req.Tags)), 400) + "]"
+		tags = argument("tag", join(",", req.Tag, strings.Join(*req.Tags, ",")))
 	}
 	var priority string
 	if req.Priority != nil {

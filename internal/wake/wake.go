@@ -147,13 +147,17 @@ func (w *Waker) run(ctx context.Context) error {
 
 func reason(inbox *room.Inbox) string {
 	unread := text.Count(inbox.Unread, "unread post")
-	switch {
-	case inbox.Ready == nil:
+	if inbox.Ready == nil {
 		return unread
-	case inbox.Unread == 0:
-		return fmt.Sprintf("#%d ready", inbox.Ready.N)
 	}
-	return fmt.Sprintf("%s and #%d ready", unread, inbox.Ready.N)
+	work := fmt.Sprintf("#%d ready", inbox.Ready.N)
+	if inbox.Ready.State == rules.InReview {
+		work += " for review"
+	}
+	if inbox.Unread == 0 {
+		return work
+	}
+	return unread + " and " + work
 }
 
 // Tell logs to standard error, leaving standard output to the command.

@@ -10,6 +10,10 @@
 //	required  the call is refused without it
 //	literal   "null" is a value, as in a search for that word
 //	single    a list of several strings is refused, and not joined into one
+//	several   a slice of strings is offered as one string, since most calls give one item
+//	document  a string may come as a JSON object or list, which is passed on as it was written
+//
+// A `manual` tag adds to `help` what only the reference page has room for.
 //
 // A field is a string, an int, a bool, a pointer to one of those (nil when
 // unset), or a slice of strings or of such structs (nil when unset, empty when
@@ -33,12 +37,13 @@ type Field struct {
 	Name     string
 	Type     string // its JSON Schema type
 	Help     string
+	Manual   string
 	Enum     []string
 	Required bool
 	Items    []Field // the members of each element, for a list of objects
 
-	literal, single bool
-	index           []int
+	literal, single, several, document bool
+	index                              []int
 }
 
 // A Spec is the arguments of one tool, held in a T.
@@ -57,8 +62,12 @@ func fieldsOf(t reflect.Type) []Field {
 		parts := strings.Split(tag, ",")
 		has := func(option string) bool { return slices.Contains(parts[1:], option) }
 		f := Field{
-			Name: parts[0], Type: schemaType(sf.Type), Help: sf.Tag.Get("help"),
-			Required: has("required"), literal: has("literal"), single: has("single"), index: sf.Index,
+			Name: parts[0], Type: schemaType(sf.Type), Help: sf.Tag.Get("help"), Manual: sf.Tag.Get("manual"),
+			Required: has("required"), literal: has("literal"), single: has("single"),
+			several: has("several"), document: has("document"), index: sf.Index,
+		}
+		if f.several {
+			f.Type = "string"
 		}
 		if enum := sf.Tag.Get("enum"); enum != "" {
 			f.Enum = strings.Split(enum, ",")

@@ -99,6 +99,9 @@ func (f Field) takesNull() bool { return f.literal && f.Type == "string" }
 
 // textOf returns an argument's value as text, or "" if it counts as left out.
 func (f Field) textOf(value json.RawMessage, filler bool) (string, error) {
+	if f.document && value[0] == '{' || (f.document || f.several) && value[0] == '[' {
+		return string(value), nil
+	}
 	if f.Type == "string" && value[0] == '{' {
 		return "", f.wrong("a string", string(value))
 	}
@@ -163,6 +166,9 @@ func (f Field) set(v reflect.Value, text string) error {
 		v.Set(reflect.New(v.Type().Elem()))
 		v = v.Elem()
 	}
+	if v.Kind() == reflect.Slice {
+		return f.setList(v, text)
+	}
 	switch f.Type {
 	case "string":
 		if i := slices.IndexFunc(f.Enum, func(e string) bool { return fold(e) == fold(text) }); i >= 0 {
@@ -183,8 +189,6 @@ func (f Field) set(v reflect.Value, text string) error {
 		default:
 			return f.wrong("true or false", text)
 		}
-	default:
-		return f.setList(v, text)
 	}
 	return nil
 }
@@ -192,7 +196,7 @@ func (f Field) set(v reflect.Value, text string) error {
 func (f Field) setList(v reflect.Value, text string) error {
 	text = strings.TrimSpace(text)
 	var items []json.RawMessage
-	if json.Unmarshal([]byte(text), &items) != nil {
+	if text == "null" || json.Unmarshal([]byte(text), &items) != nil {
 		if f.Items == nil {
 			return f.setWords(v, text)
 		}

@@ -44,7 +44,7 @@ func unknown(name string, fields []Field) error {
 // that it may mean, likeliest first.
 const synonyms = "id:need,edit,re task:need,title taskid:need needid:need,edit,re message:text,doing body:text content:text " +
 	"description:text reason:why,text status:doing,state summary:shipped,doing,title result:shipped name:handle,title seat:as,holder " +
-	"agent:as,holder assignee:to,holder role:for timeout:wait since:cursor labels:tags dependson:after dependencies:after " +
+	"agent:as,holder assignee:to,holder role:for timeout:wait since:cursor labels:tags,tag tags:tag needs:plan,need yaml:plan dependson:after dependencies:after " +
 	"blockedby:after paths:files search:query replyto:re"
 
 // nearest returns the argument that name most likely means, or "".

@@ -50,7 +50,7 @@ func (l *lineReader) next() ([]byte, error) {
 		switch {
 		case tail != nil:
 			return nil, &refusedLine{findID(line, tail),
-				"The message is over the limit of 1 MiB and was not run. Send less: put long material in a file and name its path."}
+				"The message is over the limit of 1 MiB and was not run. Send less: split a plan, or put long material in a file and name its path."}
 		case TooDeep(line):
 			return nil, &refusedLine{findID(line, line),
 				"The message nests JSON deeper than the limit of 32 levels and was not run. Send flat arguments."}

@@ -73,7 +73,7 @@ func (w *write) fields(verb record.Verb) (post record.Post, words record.Words) 
 		return post, words
 	}
 	for _, id := range words.Dependencies {
-		if before := task(w.t, id); before != nil && !slices.Contains(post.Args.After, before.N) {
+		if before := anyTask(w.t, id); before != nil && !before.Deleted && !slices.Contains(post.Args.After, before.N) {
 			post.Args.After = append(post.Args.After, before.N)
 		}
 	}

@@ -9,15 +9,23 @@ import (
 	"dispatchroom/room/rules"
 )
 
-// task returns the need that is on the board under an id, or nil.
-func task(t *engine.Tx, id string) *rules.Need {
-	if n := anyTask(t, id); n != nil && !n.Deleted {
-		return n
+// task returns the need that is on the board under an id, or under its item or its plan's key.
+func task(t *engine.Tx, id string) (*rules.Need, error) {
+	n := anyTask(t, id)
+	if n == nil {
+		var err error
+		n, err = t.ResolveName(id)
+		if err != nil {
+			return nil, err
+		}
 	}
-	return nil
+	if n == nil || n.Deleted {
+		return nil, errNoTask
+	}
+	return n, nil
 }
 
-// anyTask is task for deleted ones too. The id that a task had before
+// anyTask returns the need with an id, also a deleted one, or nil. The id that a task had before
 // its import comes first, since it may look like a number.
 func anyTask(t *engine.Tx, id string) *rules.Need {
 	seq, uuid, ok := record.ParseRef(id)

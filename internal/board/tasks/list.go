@@ -54,9 +54,9 @@ func List(ctx context.Context, r *room.Room, f Filter) (all []*Task, err error) 
 // Get returns one task by its id, or by any other name of its need.
 func Get(ctx context.Context, r *room.Room, id string) (found *Task, err error) {
 	err = (*engine.Engine)(r).View(ctx, func(t *engine.Tx) error {
-		n := task(t, id)
-		if n == nil {
-			return errNoTask
+		n, err := task(t, id)
+		if err != nil {
+			return err
 		}
 		found = tasksOf(t, []*rules.Need{n})[0]
 		return nil

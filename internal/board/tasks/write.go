@@ -75,9 +75,9 @@ func (w *write) run(me *rules.Seat) (err error) {
 		return nil
 	}
 	if req.Op != CreateTask {
-		n := task(t, req.ID)
-		if n == nil {
-			return errNoTask
+		n, err := task(t, req.ID)
+		if err != nil {
+			return err
 		}
 		w.res.N = n.N
 	}
