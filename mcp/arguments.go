@@ -112,6 +112,7 @@ type doneArgs struct {
 	Shipped string   `arg:"shipped,required" help:"What you delivered."`
 	Where   string   `arg:"where" help:"A branch, path or URL. Default: your git HEAD." manual:"It is required where the seat has no git stamps."`
 	Need    room.Ref `arg:"need" help:"Omit only if it can mean no other."`
+	Commit  string   `arg:"commit" help:"Only if asked: its full hash, or none." manual:"Where done means [landed](landing.md), a seat without git stamps names its work with this."`
 	Claim   *bool    `arg:"claim" help:"Then claim the next need." manual:"A done that is held or refused claims nothing."`
 	Wait    int      `arg:"wait" help:"Seconds to wait for one, up to 45." manual:"It implies claim, unless that is false."`
 	Held
@@ -122,7 +123,7 @@ func (a doneArgs) request() room.DoneRequest {
 	if a.Claim != nil {
 		claim = *a.Claim
 	}
-	return room.DoneRequest{Shipped: a.Shipped, Where: a.Where, Need: a.Need, Claim: claim, Reviewed: a.Reviewed}
+	return room.DoneRequest{Shipped: a.Shipped, Where: a.Where, Need: a.Need, Commit: a.Commit, Claim: claim, Reviewed: a.Reviewed}
 }
 
 type releaseArgs struct {
@@ -167,7 +168,7 @@ func (a postArgs) request() room.PostRequest {
 type ledgerArgs struct {
 	Need     room.Ref `arg:"need" help:"Show this need and its thread, or any post whole."`
 	Query    string   `arg:"query,literal" help:"Words to search for."`
-	State    string   `arg:"state" enum:"open,ready,stuck,deferred,aging,claimed,blocked,paused,in_review,done,closed,all,seats" help:"seats lists the roster." manual:"Any other picks the needs in that state."`
+	State    string   `arg:"state" enum:"open,ready,stuck,deferred,aging,claimed,blocked,paused,in_review,landing,done,closed,all,seats" help:"seats lists the roster." manual:"Any other picks the needs in that state."`
 	Holder   string   `arg:"holder,single" help:"Only this seat's needs."`
 	Tag      []string `arg:"tag,literal,several" help:"Only with these tags."`
 	Priority *int     `arg:"priority" manual:"Only needs of this priority."`

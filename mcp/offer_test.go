@@ -20,7 +20,7 @@ var contract = map[string]string{
 	"plan":       "plan* dry_run reviewed as",
 	"claim":      "need wait files tag parent reviewed as",
 	"status":     "doing* need text note reviewed as",
-	"done":       "shipped* where need claim wait reviewed as",
+	"done":       "shipped* where need commit claim wait reviewed as",
 	"release":    "why* need after reviewed as",
 	"pause":      "direction* need as",
 	"post":       "text* summary kind to for re verb panic reviewed as",
