@@ -34,7 +34,8 @@ type Post struct {
 	Title   string  `json:"title,omitzero"`   // of the need that it is about
 	Needs   []*Need `json:"needs,omitempty"`  // the first of those that a host's notice lists
 	// State is where the need that it posts, or is about, stands now.
-	State rules.NeedState `json:"state,omitzero"`
+	State   rules.NeedState `json:"state,omitzero"`
+	Landing bool            `json:"landing,omitzero"` // that need awaits only landing
 }
 
 // Notices go with every result. A front shows the pause first, then the panics, the

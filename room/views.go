@@ -31,7 +31,7 @@ func show(t *engine.Tx, e *record.Entry, row store.Entry) *Post {
 		p.Words = record.Words{}
 	}
 	if n := t.Need(e.About()); n != nil {
-		p.Title, p.State = n.Title, n.State
+		p.Title, p.State, p.Landing = n.Title, n.State, n.Landing
 	}
 	if e.Post.Verb == record.Need {
 		if n := t.Need(e.Seq); n != nil {

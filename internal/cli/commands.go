@@ -3,7 +3,9 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/cli/landing"
 	"dispatchroom/internal/cli/upkeep"
+	"dispatchroom/internal/locate"
 )
 
 //go:generate go test -run TestReferenceIsCurrent -update
@@ -34,6 +36,7 @@ func (a *app) groups() []group {
 			a.watchCommand(),
 			a.rosterCommand(),
 			a.searchCommand(),
+			a.landing().WhyCommand(),
 			a.roomsCommand(),
 		}},
 		{"Work", []*cobra.Command{
@@ -48,6 +51,7 @@ func (a *app) groups() []group {
 		{"Chair", []*cobra.Command{
 			a.pauseCommand(),
 			a.ruleCommand(),
+			a.landing().LandCommand(),
 			a.orientCommand(),
 			a.configCommand(),
 		}},
@@ -75,6 +79,15 @@ func (a *app) groups() []group {
 func (a *app) upkeep() upkeep.Shell {
 	signer := func(cmd *cobra.Command) func() (string, error) { return a.signer(cmd).handle }
 	return upkeep.Shell{Open: a.open, Print: a.print, Signer: signer, JSON: &a.json, Input: a.input, Stdout: a.stdout, Stderr: a.stderr}
+}
+
+func (a *app) landing() landing.Shell {
+	return landing.Shell{
+		Connect: func(handle string) (landing.Client, error) { return a.connect(handle) },
+		Place:   func() (*locate.Place, error) { return locate.Find(locate.Options{Home: a.home, Room: a.room}) },
+		Signer:  a.upkeep().Signer, Print: a.print, View: a.view, Exit: func(code int) error { return exitCode(code) },
+		JSON: &a.json, Stdout: a.stdout, Stderr: a.stderr,
+	}
 }
 
 // otherNames returns what people who come from other trackers type for a command.

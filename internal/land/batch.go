@@ -183,6 +183,11 @@ func (b *batch) gatherCommits(ctx context.Context) error {
 			return err
 		}
 	}
+	if len(present) == 0 {
+		if err := b.checkRepository(ctx); err != nil {
+			return err
+		}
+	}
 	pins, err := b.repo.Command("for-each-ref", "--format=%(refname)", git.PinPrefix).Lines(ctx)
 	if err != nil {
 		return err
@@ -204,6 +209,21 @@ func (b *batch) gatherCommits(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// checkRepository keeps a lander that was started in another project from sending every need back.
+func (b *batch) checkRepository(ctx context.Context) error {
+	var starts []string
+	for _, stamp := range b.queue.Stamps {
+		if stamp.Claim {
+			starts = append(starts, stamp.Commit)
+		}
+	}
+	known, err := b.repo.LookUp(ctx, starts)
+	if err != nil || len(starts) == 0 || len(known) > 0 {
+		return err
+	}
+	return &Wait{Cause: GitFailed, Text: "This repository has neither the needs' commits nor those that they began from. Land in the room's project, or fetch first."}
 }
 
 // drop takes a need out of this batch.

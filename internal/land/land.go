@@ -5,9 +5,9 @@
 //
 //   - At a done, call [git.Repo.Pin], so that a deleted branch loses nothing.
 //   - Implement [Room] for the lander's seat.
-//   - Call [Lander.Batch] under the room's lock on landing, which keeps out the landers of
-//     other clones. Those of one repository take turns by themselves. [Lander.Drain] calls it until
-//     nothing more can land; give it the room's lock as [Config.Lock].
+//   - Give the room's lock on landing as [Config.Lock], which keeps out the landers of
+//     other clones. Those of one repository take turns by themselves.
+//   - Call [Lander.Drain], which runs batches until nothing more can land.
 //   - To watch, drain again when the room changes, and every few seconds in any case: the
 //     person's checkout, a remote's branch and a hook can change without a post. A batch
 //     that could not push has run its check in vain, so back off after [GitFailed].
@@ -63,10 +63,12 @@ type Config struct {
 	Push bool
 	// Follow merges nothing: it fetches, and records the needs that the remote's branch has.
 	Follow bool
-	// Lock, if set, is taken by [Lander.Drain] around each batch.
+	// Lock, if set, is held during each batch.
 	Lock func(context.Context) (unlock func(), err error)
 	// Checking, if set, is called before each run of the check, with the needs that the commit has.
 	Checking func(needs []int64)
+	// Batched, if set, is called by [Lander.Drain] with the result of each batch.
+	Batched func(Result)
 }
 
 // A Lander lands one room's needs on one branch. It is not for concurrent use.
@@ -115,14 +117,14 @@ func Open(ctx context.Context, config Config, room Room) (*Lander, error) {
 
 // A Result is what one or more batches did.
 type Result struct {
-	Landed   []Landing
-	SentBack []Return
+	Landed   []Landing `json:"landed"`
+	SentBack []Return  `json:"sentBack"`
 	// Waits are those of the last batch.
-	Waits []Wait
+	Waits []Wait `json:"waits"`
 	// Checks counts the runs of the check.
-	Checks int
+	Checks int `json:"checks"`
 	// Stale is set if the last batch was dropped, because the branch or the room changed under it.
-	Stale bool
+	Stale bool `json:"-"`
 }
 
 // Batch lands what it can in one go. More may be able
@@ -133,6 +135,13 @@ func (l *Lander) Batch(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	defer turn.end()
+	if l.Lock != nil {
+		unlock, err := l.Lock(ctx)
+		if err != nil {
+			return Result{}, err
+		}
+		defer unlock()
+	}
 	b, err := l.newBatch(turn)
 	if err != nil {
 		return Result{}, err
@@ -155,7 +164,10 @@ const maxStale = 10
 func (l *Lander) Drain(ctx context.Context) (Result, error) {
 	var all Result
 	for stale := 0; stale < maxStale; stale++ {
-		last, err := l.lockedBatch(ctx)
+		last, err := l.Batch(ctx)
+		if l.Batched != nil {
+			l.Batched(last)
+		}
 		all = Result{append(all.Landed, last.Landed...), append(all.SentBack, last.SentBack...), last.Waits, all.Checks + last.Checks, last.Stale}
 		progress := len(last.Landed)+len(last.SentBack) > 0
 		if err != nil || !progress && !last.Stale {
@@ -167,17 +179,6 @@ func (l *Lander) Drain(ctx context.Context) (Result, error) {
 	}
 	all.Waits = []Wait{{Cause: KeepsMoving, Text: fmt.Sprintf("%s or the queue changed during each of %d batches, so none could land.", l.Branch, maxStale)}}
 	return all, l.room.Waits(ctx, all.Waits)
-}
-
-func (l *Lander) lockedBatch(ctx context.Context) (Result, error) {
-	if l.Lock != nil {
-		unlock, err := l.Lock(ctx)
-		if err != nil {
-			return Result{}, err
-		}
-		defer unlock()
-	}
-	return l.Batch(ctx)
 }
 
 // Close removes the scratch worktree, unless another lander is using it.

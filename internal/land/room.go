@@ -135,25 +135,25 @@ const (
 
 // A Return is a need that goes back to its holder.
 type Return struct {
-	Need   int64
-	Commit string
-	Cause  Cause
+	Need   int64  `json:"need"`
+	Commit string `json:"commit"`
+	Cause  Cause  `json:"cause"`
 	// Attempt is whether it uses one of the need's attempts.
-	Attempt bool
+	Attempt bool `json:"attempt"`
 	// Text says what happened and what to do. It quotes paths, and never the check's output.
-	Text    string
-	Paths   []string // with Conflict
-	Commits []string // with CarriesClosed
-	Check   *Check   // with CheckFailed and BranchFails
+	Text    string   `json:"text"`
+	Paths   []string `json:"paths,omitempty"`   // with Conflict
+	Commits []string `json:"commits,omitempty"` // with CarriesClosed
+	Check   *Check   `json:"check,omitempty"`   // with CheckFailed and BranchFails
 }
 
 // A Wait is why a need has not landed, or with no Need why none has.
 type Wait struct {
-	Need  int64
-	Cause Cause
-	Text  string
-	Paths []string // with InTheWay
-	For   int64    // with Carries
+	Need  int64    `json:"need,omitzero"`
+	Cause Cause    `json:"cause"`
+	Text  string   `json:"text"`
+	Paths []string `json:"paths,omitempty"` // with InTheWay
+	For   int64    `json:"for,omitzero"`    // with Carries
 }
 
 // Error lets a Wait for the whole queue end a batch from any depth.

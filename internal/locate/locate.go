@@ -67,6 +67,14 @@ func Find(opts Options) (*Place, error) {
 	return p, nil
 }
 
+// Checkout returns the worktree of the room's project: the caller's, unless the options name another project. It may be nil.
+func (p *Place) Checkout() *worktree.Tree {
+	if p.project == nil || p.Origin.Tree != nil && p.project.SameProject(p.Origin.Tree) {
+		return p.Origin.Tree
+	}
+	return p.project
+}
+
 // Home returns the home folder, which is ~/.dispatch unless another is given.
 func Home(given string) (string, error) {
 	if given != "" {

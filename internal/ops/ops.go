@@ -29,7 +29,7 @@ var (
 	Extend   = define("extend", Governs, (*room.Caller).Extend)
 	Grant    = define("grant", Governs, (*room.Caller).Grant)
 
-	LandingBranches = define("landing-branches", ReadsOwn, queue.Branches)
+	LandingTargets  = define("landing-targets", ReadsOwn, queue.ReadTargets)
 	LandingQueue    = define("landing-queue", ReadsOwn, queue.Read)
 	LandingOutcome  = define("landing-outcome", Governs, queue.Record)
 	LandingPresence = define("landing-presence", Governs, queue.Announce)

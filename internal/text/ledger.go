@@ -91,7 +91,7 @@ func (v View) columns(heading string, rows []string) string {
 func Tally(t room.Tally) string {
 	open := counted(t.Open, "open") + when(t.Open > 0, " ("+join(", ", fmt.Sprint(t.Ready, " ready"), counted(t.Stuck, "stuck"), counted(t.Deferred, "deferred"))+")")
 	all := join(", ", open, counted(t.Claimed, "claimed"), counted(t.Blocked, "blocked"), counted(t.Paused, "paused"),
-		counted(t.InReview, "in review"), counted(t.Done, "done"), counted(t.Closed, "closed"))
+		counted(t.InReview-t.Landing, "in review"), counted(t.Landing, "landing"), counted(t.Done, "done"), counted(t.Closed, "closed"))
 	if all == "" {
 		return "no needs yet"
 	}
@@ -112,7 +112,8 @@ func (v View) Ledger(l *room.Ledger, req room.LedgerRequest) string {
 	if n := len(l.Paused); n > 0 && v.Audience == Agent { // a person has them under [View.Waiting]
 		paused = "Waiting for a ruling: " + strings.Join(l.Paused[:min(n, 5)], ", ") + when(n > 5, fmt.Sprint(" and ", n-5, " more")) + "."
 	}
-	head = lines(head, when(l.RoomPause, "The whole room is paused until a person lifts it."), paused)
+	head = lines(head, when(l.RoomPause, "The whole room is paused until a person lifts it."), paused,
+		when(v.Audience == Agent, sentence("", landingIdle(l.Landing))))
 
 	seats := strings.EqualFold(strings.TrimSpace(req.State), room.StateSeats)
 	var next string
@@ -129,7 +130,7 @@ func (v View) Ledger(l *room.Ledger, req room.LedgerRequest) string {
 	}
 	table := v.table(l.Now, l.Table, true)
 	if v.Audience == Person {
-		return v.frame(l.Notices, join("\n\n", head, lines(v.needColumns(l), next), table))
+		return v.frame(l.Notices, join("\n\n", head, lines(v.NeedColumns(l), next), table))
 	}
 	blocks := make([]block, len(l.Needs))
 	for i, n := range l.Needs {
@@ -169,7 +170,8 @@ func filters(req room.LedgerRequest) string {
 
 func argument(name, value string) string { return label(name+"=", token(value, 200)) }
 
-func (v View) needColumns(l *room.Ledger) string {
+// NeedColumns renders a ledger's needs as a table for a person.
+func (v View) NeedColumns(l *room.Ledger) string {
 	if len(l.Needs) == 0 {
 		return ""
 	}

@@ -42,6 +42,8 @@ func state(n *room.Need) string {
 	switch {
 	case n.State == rules.Closed:
 		return "closed as " + n.Ruling
+	case n.Landing:
+		return string(rules.StageLanding)
 	case n.Stuck():
 		return "stuck"
 	case n.Ready():
@@ -71,6 +73,7 @@ func facts(now room.Time, n *room.Need, aging room.Span) string {
 	if finished(n) {
 		f = append(f, label("on ", stamp(n.Branch, n.Commit)))
 	}
+	f = append(f, landingFacts(n))
 	if aging > 0 && n.Aging(now, aging) {
 		f = append(f, "untouched "+Span(now.Sub(n.Touched)))
 	}
@@ -138,11 +141,11 @@ func prerequisites(w *room.Work) []string {
 	var lacking, others []string
 	for _, b := range w.After {
 		n := b.Need
-		at := stamp(n.Branch, n.Commit)
+		at, left := stamp(n.Branch, n.Commit), label(" with ", uncommitted(n.Uncommitted))
 		if b.Lacking {
-			lacking = append(lacking, fmt.Sprintf("WARNING: your HEAD lacks #%d, done on %s. Merge it before you build on it.", n.N, at))
+			lacking = append(lacking, fmt.Sprintf("WARNING: your HEAD lacks #%d, done on %s%s. %s before you build on it.", n.N, at, left, remedy(b)))
 		} else {
-			others = append(others, fmt.Sprintf("After #%d, %s%s: %s", n.N, state(n), label(" on ", at), Short(title(n), 60)))
+			others = append(others, fmt.Sprintf("After #%d, %s%s: %s", n.N, state(n), label(" on ", at)+left, Short(title(n), 60)))
 		}
 	}
 	return slices.Concat(lacking, others)
@@ -152,8 +155,8 @@ func prerequisites(w *room.Work) []string {
 func unmerged(w *room.Work) (all []string) {
 	for _, b := range w.Nearby {
 		if b.Lacking {
-			all = append(all, fmt.Sprintf("#%d also touched %s, and your HEAD lacks it (%s). Merge it first, or expect a conflict.",
-				b.Need.N, token(b.Path, 80), stamp(b.Need.Branch, b.Need.Commit)))
+			all = append(all, fmt.Sprintf("#%d also touched %s, and your HEAD lacks it (%s). %s first, or expect a conflict.",
+				b.Need.N, token(b.Path, 80), stamp(b.Need.Branch, b.Need.Commit), remedy(b)))
 		}
 	}
 	return all
@@ -164,5 +167,5 @@ func handover(n *room.Need) string {
 	if n.Prior.Seat == "" {
 		return ""
 	}
-	return "Handover from " + Line(n.Prior.Seat) + label(", who left it on ", stamp(n.Prior.Branch, n.Prior.Commit)) + "."
+	return "Handover from " + Line(n.Prior.Seat) + label(", who left it on ", stamp(n.Prior.Branch, n.Prior.Commit)) + label(", with ", uncommitted(n.Prior.Uncommitted)) + "."
 }

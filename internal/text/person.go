@@ -46,6 +46,20 @@ func (v View) Waiting(w *room.Waiting) string {
 	for _, r := range w.Reviews {
 		add(v.needLine(w.Now, r.Need, 0), r.Post, "dispatch rule approve %d\n(or rule reject %[1]d --text WHY)", r.Need.N)
 	}
+	for _, r := range w.Stalled {
+		add(v.needLine(w.Now, r.Need, 0), r.Post, "dispatch post --re %d WHAT-TO-TRY\n(which gives it more attempts; or rule invalidated %[1]d)", r.Need.N)
+	}
+	if l := w.Landing; l != nil {
+		for _, p := range l.Alerts {
+			add("Landing needs you", p, "dispatch show %d", p.Seq)
+		}
+		for _, wait := range l.Waits {
+			items = append(items, "  "+when(wait.Need == 0, "Landing waits: ")+LandingWait(wait))
+		}
+		if l.Idle {
+			add(landingIdle(l), nil, "dispatch land --check COMMAND")
+		}
+	}
 	for _, n := range w.Stuck {
 		add(v.needLine(w.Now, n, 0), nil, "dispatch rule invalidated %d\n(or assign, redirected, or need --edit %[1]d)", n.N)
 	}
@@ -63,7 +77,7 @@ func (v View) Waiting(w *room.Waiting) string {
 		all   int64
 		shown int
 		state string
-	}{{w.Tally.InReview, len(w.Reviews), "in_review"}, {w.Tally.Stuck, len(w.Stuck), "stuck"}} {
+	}{{w.Tally.InReview - w.Tally.Landing, len(w.Reviews), "in_review"}, {w.Tally.Stuck, len(w.Stuck) + len(w.Stalled), "stuck"}} {
 		if left := list.all - int64(list.shown); left > 0 && list.shown == room.MaxWaiting {
 			add(fmt.Sprintf("%d more are %s", left, list.state), nil, "dispatch ledger --state %s", list.state)
 		}

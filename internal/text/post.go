@@ -92,7 +92,7 @@ func marks(p *room.Post) string {
 		all = append(all, when(a.Priority != nil && *a.Priority != rules.DefaultPriority, "p"+priority(a)), when(a.Epic, "epic"),
 			label("under ", num(a.Under)), label("after ", rules.Numbers(a.After)), label("deferred ", deferredBy(p)), item(a.Item))
 	}
-	all = append(all, stamp(a.Branch, a.Commit),
+	all = append(all, stamp(a.Branch, a.Commit), landingMarks(a),
 		when(a.Reviewed == rules.ReviewedByAgent, "reviewed on its own word"), when(a.Reviewed == rules.ReviewedByHuman, "approved by its human"))
 	if a.When != 0 {
 		all = append(all, "dated "+a.When.Time().Format("2006-01-02 15:04Z"))
@@ -143,7 +143,7 @@ func deferredBy(p *room.Post) string {
 // words quotes all that a post says, its title and detail aside.
 func words(p *room.Post) string {
 	w := &p.Words
-	said := []string{Quote(w.Summary), Quote(w.Doing), Quote(w.Shipped), Quote(label("Where: ", w.Where)), Quote(w.Text)}
+	said := []string{Quote(w.Summary), Quote(w.Doing), Quote(w.Shipped), Quote(label("Where: ", w.Where)), Quote(w.Text), Quote(label("Check: ", w.Command)), outputEnd(p)}
 	for _, a := range w.Artifacts {
 		said = append(said, Quote(Line(join(" ", a.Type, a.URL, a.Label))))
 	}
@@ -158,7 +158,9 @@ func (v View) answer(p *room.Post, reader string) string {
 		return "A chair answers with " + v.say("rule(seat="+seat+")", "`dispatch rule RULING --seat "+seat+"`") + ": back_to_work, stand_down or redirect."
 	case p.Post.Verb == record.Digest:
 		return "Give each an exit with " + v.say("rule(need=N)", "`dispatch rule RULING N`") + ": invalidated, redirected, complete or extend."
-	case p.Post.Verb == record.Stuck:
+	case p.Post.Verb == record.SendBack:
+		return v.sentBack(p)
+	case p.Post.Verb == record.Stuck && len(a.Needs) > 0:
 		return "Change each with " + v.say("need(edit=N)", "`dispatch need --edit N`") + ", or rule assign, invalidated or redirected."
 	case p.Post.Verb == record.Closing:
 		return v.say("Ask your human to run", "Run") + " `dispatch extend " + a.Handle + "`."
@@ -168,7 +170,7 @@ func (v View) answer(p *room.Post, reader string) string {
 		return "Nothing was posted. Do not send it again as it was."
 	case p.Asks && p.Seat != reader:
 		return "Answer with " + v.say(fmt.Sprintf("post(re=%d, to=%s)", p.Seq, p.Seat), fmt.Sprintf("`dispatch post --re %d TEXT`", p.Seq)) + "."
-	case p.Post.Verb == record.Done && p.State == rules.InReview:
+	case p.Post.Verb == record.Done && p.State == rules.InReview && !p.Landing:
 		return fmt.Sprintf("It is in review: a chair or a reviewer answers with %s, approve or reject.", v.say(fmt.Sprintf("rule(need=%d)", p.About()), fmt.Sprintf("`dispatch rule RULING %d`", p.About())))
 	case p.Post.Verb == record.Rule && a.Ruling == rules.Reject && p.State == rules.Claimed:
 		return "It is back with its holder, to mend and finish again."

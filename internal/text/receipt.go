@@ -51,7 +51,7 @@ func (v View) outcome(r *room.Receipt, space Budget, followsDone bool) (body, ne
 	}
 	head := lines(receiptHead(r), when(r.Repeat && !followsDone, repeated+
 		when(r.Post.Post.Args.Picked && r.Post.Post.Args.Way != rules.WayReview, " To take a second need, name it or post a status first.")))
-	next = join(" ", r.Caution, effects(r), v.nextStep(r))
+	next = join(" ", v.leftBehind(r), r.Caution, effects(r), v.nextStep(r))
 	space = space.Less(Size(head)).Less(Size(next))
 	switch {
 	case len(r.Needs) > 1:
@@ -66,8 +66,7 @@ const repeated = "This repeats your last call, so nothing new was posted."
 
 // finishedOne renders a done that went on to claim, which has the next step.
 func (v View) finishedOne(r *room.Receipt) string {
-	inReview := r.Need != nil && r.Need.State == rules.InReview
-	return join(" ", receiptHead(r)+".", when(inReview, "It is in review."), effects(r), when(r.Repeat, repeated))
+	return join(" ", receiptHead(r)+".", awaiting(r), v.leftBehind(r), r.Caution, effects(r), when(r.Repeat, repeated))
 }
 
 // effects says what a write did to other needs.
@@ -144,10 +143,12 @@ func (v View) nextStep(r *room.Receipt) string {
 		return fmt.Sprintf("It is paused, so it still holds %s. Free that with `dispatch rule stand_down --seat %s`.", rules.Numbers(r.Kept), a.Handle)
 	case r.Post.Asks && p.Verb == record.Say:
 		return "It waits until it is answered or dismissed." + v.say(" read_since brings the answer.", "")
+	case p.Verb == record.Done && n != nil && n.Landing:
+		return awaiting(r) + v.say(" It comes back to you if it conflicts or fails the check. Tell your human; claim for more.", "")
 	case p.Verb == record.Done && n != nil && n.State == rules.InReview:
-		return "It is in review until a chair or a reviewer rules." + v.say(" Tell your human; claim for more.", "")
+		return "It is in review until a chair or a reviewer rules" + label(", and then lands on ", Line(n.Land)) + "." + v.say(" Tell your human; claim for more.", "")
 	case p.Verb == record.Done:
-		return join(" ", sentence("You still hold ", rules.Numbers(r.Holds)), v.say("Tell your human; "+afterDone(r.Tally), ""))
+		return join(" ", awaiting(r), sentence("You still hold ", rules.Numbers(r.Holds)), v.say("Tell your human; "+afterDone(r.Tally), ""))
 	case p.Verb == record.Pause && a.All:
 		return "Lift it with `dispatch rule back_to_work --all`."
 	case p.Verb == record.Pause && r.Pause != nil:
@@ -189,7 +190,7 @@ func (v View) nothingReady(r *room.Receipt) (why, next string) {
 	case r.Reviewer && t.Ready == 0:
 		return join(" ", "Nothing to claim: no need awaits your review.", holds), wait
 	case t.Open == 0:
-		inHand := join(", ", counted(t.Claimed+t.Blocked+t.Paused, "held"), counted(t.InReview, "in review"))
+		inHand := join(", ", counted(t.Claimed+t.Blocked+t.Paused, "held"), counted(t.InReview-t.Landing, "in review"), counted(t.Landing, "landing"))
 		return join(" ", "Nothing to claim: no need is open"+when(inHand != "", " ("+inHand+")")+".", holds), v.say("Tell your human, or wait for one with claim(wait=45).", "")
 	}
 	open := join(", ", counted(t.Ready, "ready but not yours to take now"),
@@ -226,6 +227,7 @@ func (v View) draft(r *room.Receipt, space Budget) string {
 	need := when(r.Need != nil && submit.OnOwnNeed(e.Post.Verb), fmt.Sprint(e.About()))
 	tail := v.say("Show your human this draft. When they agree, repeat the call with "+when(need != "", "need="+need+" and ")+"reviewed=true; or they post it with "+approve+".",
 		"The seat's human posts it with "+approve+". Or, once they agree, repeat the command with "+when(need != "", "--need "+need+" ")+"--reviewed.")
+	tail = lines(v.leftBehind(r), tail)
 	k := draftBlock(r.Draft, r.Need)
 	k.more = "(the rest is as you sent it)"
 	return lines(head, k.within(space.Less(Size(head+"\n"+tail))), tail)

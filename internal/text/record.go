@@ -1,12 +1,14 @@
 package text
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"dispatchroom/room"
 	"dispatchroom/room/audit"
+	"dispatchroom/room/record"
 )
 
 // Verified says what was checked, of the room itself if live, or else of an export or a receipt.
@@ -18,6 +20,9 @@ func Verified(report *audit.Report, opts audit.Options, live bool) string {
 			post := &room.Post{Entry: *e}
 			post.Redacted = e.Redacted && !slices.Contains(proved.Withheld, e.Seq)
 			fmt.Fprintf(&b, "#%d  %s  %s: %s\n", e.Seq, e.At, Line(post.Byline()), Line(post.Summary()))
+			if e.Post.Verb == record.Land {
+				fmt.Fprintf(&b, "    %s\n", join(", ", "commit "+Line(e.Post.Args.Commit), "merged in "+Line(cmp.Or(e.Post.Args.Landing, &record.Landing{}).Merged), cmp.Or(checked(e.Post.Args.Check), "without a check")))
+			}
 		}
 		fmt.Fprintf(&b, "\nOK: the receipt is verified. That is the whole thread of #%d among the log's first %d entries.\n", proved.Need, report.Size)
 	case live:

@@ -20,8 +20,9 @@ const Lease = 20 * time.Second
 type Presence struct {
 	Branch string `json:"branch"`
 	Clone  string `json:"clone"`
-	// Lock asks for the room's lock on the branch, or renews it. Without it the clone gives the lock up.
-	Lock bool `json:"lock,omitzero"`
+	// Lock asks for the room's lock on the branch, or renews it. Unlock gives it up.
+	Lock   bool `json:"lock,omitzero"`
+	Unlock bool `json:"unlock,omitzero"`
 	// Watching promises to look at the queue again within a lease, and Leaving takes that back.
 	Watching bool    `json:"watching,omitzero"`
 	Leaving  bool    `json:"leaving,omitzero"`
@@ -47,7 +48,7 @@ func Announce(c *room.Caller, ctx context.Context, p Presence) (locked bool, err
 		switch {
 		case locked:
 			row.Holder, row.Locked, row.Checking = p.Clone, t.Now.Add(Lease), p.Checking
-		case free:
+		case free && p.Unlock:
 			row.Holder, row.Locked, row.Checking = "", 0, nil
 		}
 		switch {

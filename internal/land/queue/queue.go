@@ -90,19 +90,27 @@ func stamps(t *engine.Tx, needs []int64) (all []land.Stamp) {
 	return all
 }
 
-// Branches returns the room's landing branch, if it has one, and then the others for which needs wait.
-func Branches(c *room.Caller, ctx context.Context, _ struct{}) (all []string, err error) {
+// Targets say where a room's work lands.
+type Targets struct {
+	Room string `json:"room"` // its id
+	// Branches are the room's landing branch, if it has one, and then the others for which needs wait.
+	Branches []string `json:"branches"`
+	Newest   int64    `json:"newest"` // the log's last entry
+}
+
+// ReadTargets returns them.
+func ReadTargets(c *room.Caller, ctx context.Context, _ struct{}) (to Targets, err error) {
 	err = (*session.Caller)(c).View(ctx, func(t *engine.Tx, me *rules.Seat) error {
-		all = []string{t.Settings().Land}
+		all := []string{t.Settings().Land}
 		for _, n := range t.First(store.Unlimited, rules.StageLanding) {
 			if !slices.Contains(all, n.Land) {
 				all = append(all, n.Land)
 			}
 		}
-		all = slices.DeleteFunc(all, func(branch string) bool { return branch == "" })
+		to = Targets{t.Charter().Room, slices.DeleteFunc(all, func(branch string) bool { return branch == "" }), t.Seq}
 		return checkCaller(me)
 	})
-	return all, err
+	return to, err
 }
 
 // A Recorded landing has the entry that says so.
