@@ -185,7 +185,8 @@ func (a *app) configCommand() *cobra.Command {
   door    open (the default), or code to admit new seats by pairing code only
   aging   how long a need goes untouched before the chair gets a digest (7d)
   idle    how long a session may be silent before it ends (8h)
-  lease   how long a holder may be silent before its claim is released (off)`,
+  lease   how long a holder may be silent before its claim is released (off)
+  land    the branch that work must be on to be done, or off (the default)`,
 		Example:           "  dispatch config\n  dispatch config lease 2h",
 		Args:              cmdline.Takes(0, 2),
 		ValidArgsFunction: cmdline.First(cobra.FixedCompletions(rules.SettingNames, cobra.ShellCompDirectiveNoFileComp)),

@@ -2,9 +2,11 @@ package cli
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/cli/landing"
 	"dispatchroom/internal/cmdline"
 	"dispatchroom/internal/overview"
 	"dispatchroom/internal/terminal"
@@ -32,6 +34,9 @@ With --json it prints, unpaged:
 	cmd.Flags().StringVar(&req.Tag, "tag", "", "only needs with this `tag`")
 	a.textFlag(cmd, &req.Query, "query", "only needs whose thread has these `words`")
 	cmd.Flags().IntVar(&req.Page, "page", 0, "show this page `number`")
+	unmerged := cmd.Flags().Bool("unmerged", false, "only finished needs whose work the main branch lacks")
+	cmd.MarkFlagsMutuallyExclusive("unmerged", "state")
+	cmd.MarkFlagsMutuallyExclusive("unmerged", "page")
 	cmdline.CompleteFlag(cmd, "holder", a.completeSeats)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -42,19 +47,33 @@ With --json it prints, unpaged:
 		if req.Page == 0 && (*all || a.json) {
 			req.PageSize = -1
 		}
-		o, err := look(a, func(c client) (*overview.Overview, error) { return overview.Read(cmd.Context(), c, req, a.json) })
+		var lacked *landing.Unmerged
+		var recent string
+		o, err := look(a, func(c client) (o *overview.Overview, err error) {
+			switch o, err = overview.Read(cmd.Context(), c, req, a.json); {
+			case err == nil && *unmerged:
+				if lacked, err = a.landing().Unmerged(cmd.Context(), c, req); err == nil {
+					o.Ledger.Needs = lacked.Needs
+				}
+			case err == nil && !filtered && !a.json:
+				recent = a.landing().RecentUnmerged(cmd.Context(), c, o.Ledger.Tally)
+			}
+			return o, err
+		})
 		switch {
 		case err != nil:
 			return err
 		case a.json:
 			return terminal.WriteJSON(a.stdout, o.JSON())
+		case *unmerged:
+			return writeText(a.stdout, lacked.Text(a.view(), o.Ledger))
 		}
 		view := a.view()
 		out := view.Ledger(o.Ledger, req)
 		if waiting := view.Waiting(o.Waiting); waiting != "" && !filtered {
 			out = waiting + a.elsewhere(cmd) + "\n\n" + out
 		}
-		return writeText(a.stdout, out)
+		return writeText(a.stdout, strings.TrimSpace(out+"\n\n"+recent))
 	}
 	return cmd
 }

@@ -24,6 +24,11 @@ type Unmerged struct {
 
 // Unmerged returns those of the finished needs that a request picks whose work the landing branch, or else the main branch, lacks.
 func (s Shell) Unmerged(ctx context.Context, c ops.Seat, req room.LedgerRequest) (*Unmerged, error) {
+	req.PageSize = -1
+	return s.unmerged(ctx, c, req)
+}
+
+func (s Shell) unmerged(ctx context.Context, c ops.Seat, req room.LedgerRequest) (*Unmerged, error) {
 	repo, _, err := s.repo()
 	if err != nil {
 		return nil, err
@@ -79,13 +84,11 @@ func lacking(ctx context.Context, repo git.Repo, tip git.Tip, needs []*room.Need
 	return u, err
 }
 
-// Text words the list for a person.
+// Text words the list, which the ledger holds, for a person.
 func (u *Unmerged) Text(v text.View, l *room.Ledger) string {
 	out := "No finished work is missing from " + u.name() + "."
 	if len(u.Needs) > 0 {
-		listed := *l
-		listed.Needs = u.Needs
-		out = fmt.Sprintf("%s lacks the work of %s.\n\n%s", u.name(), text.Count(len(u.Needs), "finished need"), v.NeedColumns(&listed))
+		out = fmt.Sprintf("%s lacks the work of %s.\n\n%s", u.name(), text.Count(len(u.Needs), "finished need"), v.NeedColumns(l))
 	}
 	if u.Missing > 0 {
 		out += fmt.Sprintf("\nThis repository does not have the commit of %d of them: fetch it, if it was made elsewhere.", u.Missing)
@@ -116,7 +119,7 @@ func (s Shell) RecentUnmerged(ctx context.Context, c ops.Seat, tally room.Tally)
 	}
 	ctx, cancel := context.WithTimeout(ctx, recentLimit)
 	defer cancel()
-	u, err := s.Unmerged(ctx, c, room.LedgerRequest{PageSize: recentNeeds})
+	u, err := s.unmerged(ctx, c, room.LedgerRequest{PageSize: recentNeeds})
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return "git was too slow to say whether finished work is merged: see `dispatch ledger --unmerged`."

@@ -2,7 +2,6 @@ package landing
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -105,7 +104,7 @@ func commitsOf(ctx context.Context, repo git.Repo, arg string) ([]string, error)
 	}
 	commits, err := land.Changes(ctx, repo, arg, maxChanges)
 	if err == nil && len(commits) == 0 {
-		err = errors.New(fmt.Sprintf("%.200q", arg) + " is no commit, and no path that has been committed")
+		err = fmt.Errorf("%.200q is no commit, and no path that has been committed", arg)
 	}
 	return commits, err
 }
