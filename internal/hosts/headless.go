@@ -18,6 +18,20 @@ type headless struct {
 	argv []string
 }
 
+// GeminiTrust has Gemini CLI trust its folder for one run. With --skip-trust it would ignore the project's settings.
+const GeminiTrust = "GEMINI_CLI_TRUST_WORKSPACE=true"
+
+// CodexWithoutTerminals are the flags that keep Codex from opening a terminal. No hook sees what is typed into one.
+var CodexWithoutTerminals = []string{"--disable", "unified_exec_tty"}
+
+// Executable returns the name of the host's program, or "" if it cannot run headless.
+func (h Host) Executable() string {
+	if h.headless == nil {
+		return ""
+	}
+	return h.headless(Wiring{}).argv[0]
+}
+
 // commitCommands are the git commands that an agent needs in order to commit its work.
 var commitCommands = []string{"git status", "git diff", "git log", "git add", "git commit"}
 
@@ -43,8 +57,8 @@ func claudeHeadless(w Wiring) headless {
 func codexHeadless(w Wiring) headless {
 	argv := []string{"codex", "exec", "--trust"}
 	if w.Hooks {
-		// Without the first flag no hook runs. No hook sees what is typed into a terminal that is already open.
-		argv = append(argv, "--dangerously-bypass-hook-trust", "--disable", "unified_exec_tty")
+		argv = append(argv, "--dangerously-bypass-hook-trust") // without which no hook runs
+		argv = append(argv, CodexWithoutTerminals...)
 	}
 	return headless{argv: append(argv, codexSandbox(w.Project)...)}
 }
@@ -77,7 +91,7 @@ func cursorHeadless(Wiring) headless {
 func geminiHeadless(Wiring) headless {
 	allowed := "write_file,replace," + eachCommitCommand("run_shell_command(%s)")
 	return headless{
-		env:  []string{"GEMINI_CLI_TRUST_WORKSPACE=true"}, // With --skip-trust it ignores the project's settings.
+		env:  []string{GeminiTrust},
 		argv: []string{"gemini", "--allowed-mcp-server-names", "dispatch", "--allowed-tools", allowed, "-p"},
 	}
 }

@@ -72,6 +72,24 @@ func (h Host) ownHook(f *jsonFile, e hookEvent) (path []string, command string) 
 	return path, command
 }
 
+// hookLine returns an event's command, and the shell line for it. dispatch is the program with its flags.
+func (h Host) hookLine(dispatch []string, e hookEvent) (argv []string, line string) {
+	// Forward slashes are right in every shell that a Windows host may use.
+	argv = append([]string{filepath.ToSlash(dispatch[0]), "hook", h.Name, string(e.moment)}, dispatch[1:]...)
+	return argv, shellLine(argv) + h.hooks.suffix
+}
+
+func (h Host) handler(e hookEvent, command string) handler {
+	hook := handler{Type: "command", Command: command, Timeout: h.hooks.timeout}
+	if h.hooks.grouped {
+		hook = handler{Hooks: []handler{hook}}
+	}
+	if e.moment == Compact {
+		hook.Matcher = h.hooks.compactMatcher
+	}
+	return hook
+}
+
 // addHooks adds or updates the hooks, which look in the same room as the server does.
 func (h Host) addHooks(f *jsonFile, w Wiring) error {
 	if h.hooks.dialect == cursorDialect && f.find([]string{"version"}) == nil {
@@ -81,22 +99,13 @@ func (h Host) addHooks(f *jsonFile, w Wiring) error {
 		}
 	}
 	for _, e := range h.hooks.events {
-		// Forward slashes are right in every shell that a Windows host may use.
-		argv := w.withFlags([]string{filepath.ToSlash(w.Program), "hook", h.Name, string(e.moment)})
-		command := shellLine(argv) + h.hooks.suffix
+		argv, command := h.hookLine(w.withFlags([]string{w.Program}), e)
 		var err error
 		switch path, old := h.ownHook(f, e); old {
 		case command:
 		case "":
-			hook := handler{Type: "command", Command: command, Timeout: h.hooks.timeout}
-			if h.hooks.grouped {
-				hook = handler{Hooks: []handler{hook}}
-			}
-			if e.moment == Compact {
-				hook.Matcher = h.hooks.compactMatcher
-			}
 			f.step("add the %s hook: %s", e.name, shown(argv))
-			err = f.push([]string{"hooks", e.name}, hook)
+			err = f.push([]string{"hooks", e.name}, h.handler(e, command))
 		default:
 			f.step("change the %s hook to: %s", e.name, shown(argv))
 			err = f.set(append(path, "command"), command)

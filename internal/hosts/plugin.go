@@ -13,11 +13,14 @@ var pluginSource string
 
 const pluginMark = "// Written by `dispatch setup opencode`"
 
+// Plugin returns OpenCode's plugin. dispatch is the program that it runs, with its flags.
+func Plugin(dispatch []string) string {
+	return strings.Replace(strings.ReplaceAll(pluginSource, "\r\n", "\n"), `["dispatch"]`, compact(dispatch), 1)
+}
+
 // pluginFor returns the plugin that runs this program in this room.
 func pluginFor(w Wiring, newline string) string {
-	source := strings.ReplaceAll(pluginSource, "\r\n", "\n")
-	source = strings.Replace(source, `["dispatch"]`, compact(w.withFlags([]string{w.Program})), 1)
-	return strings.ReplaceAll(source, "\n", newline)
+	return strings.ReplaceAll(Plugin(w.withFlags([]string{w.Program})), "\n", newline)
 }
 
 func addPlugin(d *draft, w Wiring) error {

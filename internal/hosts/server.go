@@ -22,6 +22,13 @@ type entry struct {
 	Args    []string `json:"args,omitempty" toml:"args"`
 }
 
+func (h Host) entry(argv []string) entry {
+	if h.oneArray {
+		return entry{Type: h.serverType, Command: argv}
+	}
+	return entry{h.serverType, argv[0], argv[1:]}
+}
+
 // ErrForeign is the [ConfigError] of an entry that has our name and starts something else.
 var ErrForeign = errors.New(`its server named "dispatch" does not run dispatch mcp directly. Rename or remove that entry`)
 
@@ -89,11 +96,7 @@ func (h Host) setCommand(config editor, old, argv []string) error {
 	if slices.Equal(argv, old) {
 		return nil
 	}
-	args := argv[1:]
-	e := entry{h.serverType, argv[0], args}
-	if h.oneArray {
-		e.Command, e.Args = argv, nil
-	}
+	args, e := argv[1:], h.entry(argv)
 	if old == nil {
 		config.step("add the server dispatch: %s", shown(argv))
 		return config.set(h.serverPath(), e)

@@ -62,7 +62,8 @@ var (
 	}
 	shellTools = []string{"Bash PowerShell", "Shell", "run_shell_command", "bash", "run_in_terminal"}
 
-	// How each host names the dispatch server's tools. VS Code takes the name that the server gives itself.
+	// How each host names the dispatch server's tools. VS Code takes the name that the server gives itself,
+	// and so does Gemini CLI under dispatch run.
 	roomPrefixes = []string{"mcp__dispatch__", "mcp_dispatch_", "mcp_dispatch-room_", "dispatch_", "MCP:dispatch:"}
 )
 

@@ -1,0 +1,100 @@
+package host
+
+import (
+	"cmp"
+	"errors"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"dispatchroom/internal/hosts"
+)
+
+var claudeCode = adapter{
+	reportsCost: true,
+	credentials: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*", "AWS_BEARER_TOKEN_BEDROCK"},
+	launch:      launchClaude,
+	read:        readClaude,
+}
+
+func launchClaude(h hosts.Host, job Job, l *Launch) error {
+	servers, settings, g := hosts.NewConfig(""), hosts.NewConfig(""), job.grants()
+	h.SetServer(servers, "dispatch", job.server(), nil)
+	h.AddHooks(settings, job.Dispatch)
+	allowed := append([]string{"mcp__dispatch"}, g.rules...)
+	escape := strings.NewReplacer(`\`, `\\`, `(`, `\(`, `)`, `\)`).Replace
+	for _, command := range g.commands {
+		allowed = append(allowed, "Bash("+escape(command)+")", "Bash("+escape(command)+" *)")
+	}
+	settings.Set(allowed, "permissions", "allow")
+
+	serversFile, settingsFile := filepath.Join(job.Scratch, "mcp.json"), filepath.Join(job.Scratch, "settings.json")
+	l.Argv = append(l.Argv, "--mcp-config", serversFile, "--strict-mcp-config", "--settings", settingsFile, "--permission-mode", "acceptEdits")
+	for _, folder := range g.folders {
+		l.Argv = append(l.Argv, "--add-dir", folder)
+	}
+	if job.MaxUSD > 0 {
+		l.Argv = append(l.Argv, "--max-budget-usd", strconv.FormatFloat(job.MaxUSD, 'f', -1, 64))
+	}
+	l.Argv = append(l.Argv, "--output-format", "stream-json", "--verbose", "-p")
+	return errors.Join(writeConfig(serversFile, servers), writeConfig(settingsFile, settings))
+}
+
+type claudeRecord struct {
+	Type, Subtype string
+	// Of a message.
+	Error      string
+	ParentCall string `json:"parent_tool_use_id"`
+	// Of a rate_limit_event.
+	Limit struct {
+		Status   string
+		ResetsAt int64
+	} `json:"rate_limit_info"`
+	// Of the result.
+	IsError    bool `json:"is_error"`
+	Status     int  `json:"api_error_status"`
+	Result     string
+	Errors     []string
+	Cost       *float64 `json:"total_cost_usd"`
+	ModelUsage map[string]struct{ InputTokens, CacheReadInputTokens, CacheCreationInputTokens, OutputTokens int64 }
+}
+
+// claudeErrors are the kinds of error that Claude Code names on a message of its own making.
+var claudeErrors = map[string]failure{
+	"rate_limit": rateLimited, "overloaded": rateLimited,
+	"authentication_failed": notSetUp, "oauth_org_not_allowed": notSetUp, "billing_error": notSetUp, "model_not_found": notSetUp,
+}
+
+func readClaude(r *report, line []byte) bool {
+	var record claudeRecord
+	if !decode(line, &record) {
+		return false
+	}
+	switch record.Type {
+	case "rate_limit_event":
+		r.retryAt = time.Time{}
+		if record.Limit.Status == "rejected" && record.Limit.ResetsAt > 0 {
+			r.retryAt = time.Unix(record.Limit.ResetsAt, 0)
+		}
+	case "assistant":
+		if record.ParentCall == "" {
+			r.failure = claudeErrors[record.Error]
+		}
+	case "result":
+		r.finished, r.usage = true, usage{}
+		if record.Cost != nil {
+			r.addCost(*record.Cost)
+			r.addTokens(0, 0)
+		}
+		for _, u := range record.ModelUsage { // which, unlike usage, counts subagents
+			r.addTokens(u.InputTokens+u.CacheReadInputTokens+u.CacheCreationInputTokens, u.OutputTokens)
+		}
+		if !record.IsError {
+			r.recover()
+			break
+		}
+		r.fail(cmp.Or(r.failure, failureOf(record.Status)), cmp.Or(record.Result, strings.Join(record.Errors, "; "), record.Subtype))
+	}
+	return record.Type != ""
+}
