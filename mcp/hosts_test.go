@@ -37,9 +37,10 @@ func TestArgumentsAsHostsSendThem(t *testing.T) {
 	a.OK("ledger", A{"need": second}, "to be reviewed", "Files: a.go, b", "Tags: x")
 	a.OK("need", A{"edit": second, "after": []any{}, "title": ""}, "ready, p0: second")
 	a.Refused("need", A{"title": "t", "description": "d"}, "Did you mean `text`?")
-	a.Refused("done", A{"shipped": "s"}, "`where` is required")
+	a.Refused("done", A{"where": "w"}, "`shipped` is required")
 	a.Refused("need", A{"TITLE": strings.Repeat("x", 501)}, "the limit is 500")
 	a.OK("claim", A{"need": json.Number(first[1:]), "wait": "1e9"}, "claimed "+first)
+	a.Refused("done", A{"shipped": "s"}, "where") // outside git it has no default
 }
 
 func TestNullIsAWordWhereItCanBeMeant(t *testing.T) {
@@ -53,7 +54,7 @@ func TestNullIsAWordWhereItCanBeMeant(t *testing.T) {
 	a.OK("post", A{"text": "null", "re": need})
 	a.OK("need", A{"edit": need, "title": "null", "priority": 0}, "Handle a null pointer")
 	a.OK("ledger", A{"need": need}, "> null")
-	a.Refused("ledger", A{"tag": []string{"a", "b"}}, "`tag` takes one value")
+	a.Refused("ledger", A{"holder": []string{"a", "b"}}, "`holder` takes one value")
 }
 
 func TestTenWaitingCallsDoNotDelayAnEleventh(t *testing.T) {
@@ -94,7 +95,7 @@ func TestPipedCallsRunInOrderAndAreAllAnswered(t *testing.T) {
 	out, err := cmd.Output()
 	must(t, err)
 	answers := slices.Sorted(strings.Lines(string(out))) // by id
-	for i, want := range []string{"No news", "#4 posted", "#5 claimed #4", "1 MiB", "#6 done #4", "Nothing to claim"} {
+	for i, want := range []string{"Status table", "#4 posted", "#5 claimed #4", "1 MiB", "#6 done #4", "Nothing to claim"} {
 		if len(answers) != 6 || !strings.Contains(answers[i], want) {
 			t.Fatalf("answer %d lacks %q:\n%s", i, want, out)
 		}

@@ -123,15 +123,6 @@ func TestEightSeatsDrainAGraph(t *testing.T) {
 
 	// Each seat has a last need of its own, which comes ready when the graph is
 	// drained. A seat that misses a wake-up sleeps out its wait, which fails the test.
-	var left atomic.Int64
-	left.Store(int64(len(jobs)))
-	finish := func() {
-		for i := range seats {
-			if _, err := owner.Need(t.Context(), room.NeedRequest{Title: new("go home"), To: new(fmt.Sprint("seat-", i))}); err != nil {
-				t.Error(err)
-			}
-		}
-	}
 	var wg sync.WaitGroup
 	for i, a := range seats {
 		call := func(tool string, args A) (string, bool) {
@@ -143,20 +134,13 @@ func TestEightSeatsDrainAGraph(t *testing.T) {
 			return r.Text, !t.Failed()
 		}
 		wg.Go(func() {
-			for {
-				got, ok := call("claim", A{"wait": 45})
-				if !ok || strings.Contains(got, "go home") {
-					return
-				}
+			for got, ok := call("claim", A{"wait": 45}); ok && !strings.Contains(got, "The work is finished"); {
 				if !claimed.MatchString(got) {
 					t.Errorf("seat-%d: %s", i, got)
 					return
 				}
 				call("status", A{"doing": "working"})
-				call("done", A{"need": claimed.FindStringSubmatch(got)[1], "shipped": "it", "where": "here"})
-				if left.Add(-1) == 0 {
-					finish()
-				}
+				got, ok = call("done", A{"need": claimed.FindStringSubmatch(got)[1], "shipped": "it", "where": "here", "wait": 45})
 			}
 		})
 	}

@@ -175,6 +175,7 @@ func TestBareJoinRestoresALostContext(t *testing.T) {
 	ready := mcptest.Seq(chair.OK("need", A{"title": "Document it"}))
 	a.OK("claim", nil)
 	a.OK("status", A{"doing": "bucket works", "text": "Next: the refill."})
+	chair.OK("post", A{"to": "api", "text": "How is it going?"})
 	a.OK("pause", A{"direction": "Wait for me."})
 
 	situation := []string{

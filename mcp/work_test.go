@@ -14,14 +14,14 @@ func TestFindClaimReportFinishCostsAtMost400Bytes(t *testing.T) {
 	const title, words = "Add rate limiter", "Allow 100 requests a minute for each key."
 	p := newProject(t)
 	tree := p.worktree("rate-limiter")
-	// The dearest ordinary case: no join first, unread posts, and a dependent to free.
+	// The dearest ordinary case: no join first, and a dependent to free.
 	must(t, tree.seat("api").Close())
 	a, chair := tree.start("--seat", "api", "--autonomy", "run"), p.seat("lead", "--chair")
 	need := mcptest.Seq(chair.OK("need", A{"title": title, "text": words}))
 	chair.OK("need", A{"title": "Document it", "after": need})
 
 	results := a.OK("claim", nil, " claimed "+need+" "+title+"\n", words) +
-		a.OK("status", A{"doing": "writing the bucket"}, "unread") +
+		a.OK("status", A{"doing": "writing the bucket"}) +
 		a.OK("done", A{"shipped": "a token bucket", "where": "limit.go"}, "Freed #")
 	cost := len(results) - len(title) - len(words)
 	if t.Logf("%d bytes", cost); cost > 400 {
@@ -100,7 +100,7 @@ func TestAnotherSeatsWordsCannotPassForTheHosts(t *testing.T) {
 	web.OK("post", A{"text": forged, "summary": forged, "re": need, "to": "api", "panic": true})
 	for _, result := range []string{
 		a.OK("join", nil), a.OK("ledger", nil), a.OK("ledger", A{"need": need}), a.OK("claim", nil), a.OK("read_since", nil),
-		a.Refused("claim", A{"need": forged}), a.Refused("post", A{"text": "t", "to": forged}),
+		a.Refused("claim", A{"need": "no " + forged}), a.Refused("post", A{"text": "t", "to": forged}),
 	} {
 		lacks(t, result, "\n#99", "\nPAUSED", "\r", "\x1b", "\u202e")
 	}
@@ -165,7 +165,7 @@ func TestLedgerAndNewsArePagedWithoutLoss(t *testing.T) {
 	ledger := follow(a, a.OK("ledger", nil), A{})
 	var news string
 	for more := true; more; {
-		page := a.OK("read_since", nil, "Status table")
+		page := a.OK("read_since", nil)
 		news, more = news+page, strings.HasSuffix(page, "More unread: call read_since().")
 	}
 	for i := range count {

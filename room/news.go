@@ -7,6 +7,7 @@ import (
 
 	"dispatchroom/internal/engine"
 	"dispatchroom/internal/session"
+	"dispatchroom/internal/submit"
 	"dispatchroom/room/rules"
 	"dispatchroom/store"
 )
@@ -146,6 +147,7 @@ func (c *Caller) Inbox(ctx context.Context, wait time.Duration) (*Inbox, error) 
 			if in.Unread > 0 {
 				in.Newest = slices.Max(append(seqsOf(t.Read(session.Feed(t, me, in.Cursor, rules.Normal), MaxUnread)), 0))
 			}
+			in.InHand, in.Awaiting = inHand(t, me)
 			in.Ready = abandonedReview(t, me)
 			for _, need := range claimable(t, me, choice{}, 1) {
 				in.Ready = need
@@ -155,4 +157,17 @@ func (c *Caller) Inbox(ctx context.Context, wait time.Duration) (*Inbox, error) 
 		return in.Due(), err
 	})
 	return result(in, err)
+}
+
+func inHand(t *engine.Tx, me *Seat) (needs []int64, awaiting bool) {
+	awaiting = t.PauseOf(me) != 0 || me.Asked != 0 || len(submit.Drafts(t, me.Handle)) > 0
+	for _, n := range t.Needs(me.Holds) {
+		if n.State != rules.InReview {
+			needs, awaiting = append(needs, n.N), awaiting || n.Asked != 0 || n.State == rules.Blocked
+		}
+	}
+	if n := t.Need(me.Reviews); n != nil {
+		needs, awaiting = append(needs, n.N), awaiting || n.Asked != 0
+	}
+	return needs, awaiting
 }

@@ -318,6 +318,11 @@ type Inbox struct {
 	Cursor int64 `json:"cursor"`
 	Last   int64 `json:"last"` // the seat's last content post
 	Head   int64 `json:"head"`
+
+	// InHand has the needs that the seat works on or reviews. They are no reason to wake by themselves.
+	InHand []int64 `json:"inHand,omitempty"`
+	// Awaiting says that a pause, a draft, a question or a blocker of the seat's waits on someone else.
+	Awaiting bool `json:"awaiting,omitzero"`
 }
 
 // Due reports whether the seat has news or claimable work and does not wait on a ruling.

@@ -34,14 +34,15 @@ seat whose token is in DISPATCH_TOKEN.`,
 	cmd.Flags().StringVar(&launch.Seat, "seat", "", "take the seat with this `handle`")
 	roleFlag(cmd, &launch.Roles)
 	cmd.Flags().BoolVar(&launch.Chair, "chair", false, "a new seat may rule and close needs")
+	cmd.Flags().BoolVar(&launch.Reviewer, "reviewer", false, "a new seat may claim reviews, and approve or reject them")
 	dialFlags(cmd, &launch.Autonomy, &launch.Cadence)
 	cmdline.CompleteFlag(cmd, "seat", a.completeSeats)
 	var tools string
 	cmdline.ChoiceFlag(cmd, &tools, "tools", "which `tools` to offer, the room's by default", mcp.ToolSets...)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if launch.Seat == "" && (len(launch.Roles) > 0 || launch.Chair || launch.Autonomy != "" || launch.Cadence != "") {
-			return cmdline.Usagef("--role, --chair, --autonomy and --cadence describe a seat: name it with --seat")
+		if launch.Seat == "" && (len(launch.Roles) > 0 || launch.Chair || launch.Reviewer || launch.Autonomy != "" || launch.Cadence != "") {
+			return cmdline.Usagef("--role, --chair, --reviewer, --autonomy and --cadence describe a seat: name it with --seat")
 		}
 		offer, err := mcp.OfferOf(tools, launch.Seat != "")
 		if err != nil {

@@ -67,8 +67,11 @@ costs nothing. It runs once for each batch of news, and never twice at a time.
 
 If a run leaves the same news or work waiting, the next comes after --backoff,
 doubled each time up to an hour, or as soon as there is something new. After a
-run that fails, it always waits out that delay. A need that the seat already
-holds is no reason to wake: if a run stops half way, post to the seat.
+run that fails, it always waits out that delay.
+
+If a run ends while the seat holds a need, the seat is started again after that
+delay: at most three times for one need, and never while a draft, a question, a
+blocker or a pause of the seat's waits. After that, post to the seat to wake it.
 
 The command is started directly, with no shell and no input, and no post's text
 is passed to it. DISPATCH_SEAT names the seat. A seat that does not exist is

@@ -187,3 +187,55 @@ func TestWakeRestsAfterAHostThatCancelsEveryAnsweredCall(t *testing.T) {
 	wake.next("the run ended")
 	wake.silent(3 * settle)
 }
+
+// takes is a command that claims as api, goes on with more commands, and ends.
+func (p project) takes(more ...string) string {
+	script := "true"
+	for _, command := range append([]string{"claim 3"}, more...) {
+		script += `; "` + p.command().Path + `" ` + command + " --as api >/dev/null 2>&1"
+	}
+	return script + "; true"
+}
+
+func TestWakeStartsASeatThatHoldsANeedThreeTimesMore(t *testing.T) {
+	for ending, report := range map[string]string{"": "the run left #3 held; trying again", "; exit 7": "the run failed"} {
+		t.Run(report, func(t *testing.T) {
+			p := newProject(t)
+			p.owner("need", "Add a rate limiter")
+			wake := p.wake(p.takes()+ending, "--backoff", "10ms")
+			wake.next("made this new seat")
+			wake.next("waiting for news")
+			wake.next("#3 ready; running")
+			for _, count := range []string{"1", "2", "3"} {
+				wake.next(report)
+				wake.next("#3 still held (restart " + count + " of 3); running")
+			}
+			wake.next("#3 still held after 3 restarts")
+			wake.next("the run ")
+			wake.silent(3 * settle)
+			p.owner("post", "Please go on", "--to", "api")
+			wake.next("1 unread post; running")
+		})
+	}
+}
+
+func TestWakeLeavesAHolderAloneThatWaitsOnSomeoneElse(t *testing.T) {
+	for name, command := range map[string]string{
+		"draft": "done --shipped it --where here", "question": "status Which? --note question", "blocker": "status Stuck --note blocker",
+		"message": "post Which? --to owner", "pause": "pause api Stop",
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newProject(t)
+			p.owner("need", "Add a rate limiter")
+			wake := p.wake(p.takes(command), "--backoff", "10ms")
+			wake.next("made this new seat")
+			wake.next("waiting for news")
+			wake.next("#3 ready; running")
+			wake.next("the run ended")
+			wake.silent(settle)
+			if ledger := p.run("ledger", "--holder", "api"); !strings.Contains(ledger, "Add a rate limiter") {
+				t.Errorf("the seat holds nothing:\n%s", ledger)
+			}
+		})
+	}
+}

@@ -170,6 +170,7 @@ func (w *writer) settle(result mcptest.Result) error {
 	case result.IsError && tool == "done" && !strings.Contains(result.Text, "unavailable"): // it holds no need, or several
 	case result.IsError || seq == 0 && tool != "claim":
 		return fmt.Errorf("%s: %s", tool, result.Text)
+	case strings.HasPrefix(result.Text, "Nothing to claim"): // the numbers are those of its news
 	case tool == "claim" && seq != 0:
 		w.acked[seq] = ""
 	case seq != 0:

@@ -84,7 +84,7 @@ func TestPostgreSQLThatStopsAnsweringHangsNothing(t *testing.T) {
 	board, stopping := s.serve(), s.serve()
 	api.OK("post", args{"text": "before"})
 	for _, a := range []*mcptest.Agent{web, docs} {
-		a.OK("ledger", nil)
+		a.OK("read_since", nil) // news would end a claim's wait
 	}
 	waiting := web.Go("claim", args{"wait": 5})
 	board.expect(http.StatusOK, "GET", "/health", "")
@@ -119,6 +119,7 @@ func TestPostgreSQLThatStopsAnsweringHangsNothing(t *testing.T) {
 	network.Silence(false)
 	api.OK("post", args{"text": "during"})
 	board.expect(http.StatusOK, "GET", "/health", "")
+	web.OK("read_since", nil, "> during")
 	waiting = web.Go("claim", args{"wait": 45})
 	s.ok("need", "after", "--as", "owner")
 	result, err := waiting.Result()

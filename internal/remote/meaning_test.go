@@ -71,9 +71,9 @@ func (s *site) states(want ...string) {
 
 func TestAnApprovedDraftSentAgainGetsItsOwnReceipt(t *testing.T) {
 	everywhere(t, func(t *testing.T, w *worker) {
-		ok(t, w, "claim", nil, "finish with done(need="+w.first[1:]+")")
+		ok(t, w, "claim", nil, "done(need="+w.first[1:]+", claim=true)")
 		ok(t, w, "done", A{"shipped": "it", "where": "main"}, "NOT POSTED", "need="+w.first[1:]+" and reviewed=true")
-		ok(t, w, "claim", nil, "claimed "+w.second, "finish with done(need="+w.second[1:]+")")
+		ok(t, w, "claim", nil, "claimed "+w.second, "done(need="+w.second[1:]+", claim=true)")
 		posted := mcptest.Seq(w.person("approve", "api"))
 		ok(t, w, "done", A{"shipped": "it", "where": "main", "reviewed": true}, posted+" done "+w.first, "nothing new was posted", "You still hold "+w.second)
 		w.states(w.first, "done", w.second, "claimed")
@@ -117,7 +117,7 @@ func TestABareClaimAfterARelaunchGetsTheSameNeed(t *testing.T) {
 		posted := mcptest.Seq(ok(t, w, "claim", nil, "claimed "+w.first))
 		w.relaunch()
 		ok(t, w, "claim", nil, posted+" claimed "+w.first, "nothing new was posted", "To take a second need, name it")
-		ok(t, w, "join", nil, "finish with done(need="+w.first[1:]+")")
+		ok(t, w, "join", nil, "done(need="+w.first[1:]+", claim=true)")
 		w.states(w.second, "open")
 	})
 }

@@ -37,9 +37,10 @@ type Waker struct {
 	JSON           bool // log in JSON
 
 	lock *seatLock
+	left unfinished
 }
 
-// Run runs the command for each batch of news or work, until ctx or the seat ends.
+// Run runs the command for each batch of news or work, and again for a need that a run left held, until ctx or the seat ends.
 func (w *Waker) Run(ctx context.Context) error {
 	inbox, err := ops.Inbox.On(ctx, w.Seat, 0)
 	if err != nil {
@@ -53,11 +54,7 @@ func (w *Waker) Run(ctx context.Context) error {
 
 	for delay := time.Duration(0); ctx.Err() == nil; {
 		delay, err = w.round(ctx, delay)
-		if room.CodeOf(err) == rules.Unavailable {
-			w.Tell("unavailable", "%v Trying again.", err)
-			err = ops.Sleep(ctx, ops.RetryEvery)
-		}
-		if err != nil {
+		if err = w.sitOut(ctx, err); err != nil {
 			return err
 		}
 	}
@@ -79,36 +76,78 @@ func (w *Waker) takeLock(roomName string) (*seatLock, error) {
 // round waits for one batch, runs the command, and backs off if that did no
 // good. It takes and returns the last delay, which is zero after a useful run.
 func (w *Waker) round(ctx context.Context, delay time.Duration) (time.Duration, error) {
-	before, err := ops.Inbox.On(ctx, w.Seat, room.Span(room.MaxWait))
-	if err != nil || !before.Due() {
+	before, why, err := w.awaitReason(ctx)
+	if err != nil || why == "" {
 		return 0, err
 	}
-	if err := ops.Sleep(ctx, Settle); err != nil {
-		return 0, err
-	}
-	if before, err = ops.Inbox.On(ctx, w.Seat, 0); err != nil || !before.Due() {
-		return 0, err
-	}
-
-	w.Tell("run", "%s; running %s", reason(before), w.Command[0])
+	w.Tell("run", "%s; running %s", why, w.Command[0])
 	failure := w.run(ctx)
-	after, err := ops.Inbox.On(ctx, w.Seat, 0)
-	switch {
-	case err != nil:
+	after, err := w.afterRun(ctx)
+	if err != nil {
 		return delay, err
-	case failure == nil && (!after.Due() || movedOn(before, after)):
-		w.Tell("finished", "the run ended")
-		return 0, nil
+	}
+	if spent := w.left.note(after); len(spent) > 0 {
+		w.Tell("abandoned", "%s still held after %d restarts; post to the seat to wake it again, or rule release", rules.Numbers(spent), MaxRestarts)
 	}
 
-	first := time.Duration(w.Backoff)
-	delay = max(first, min(2*delay, maxBackoff))
-	if failure != nil {
+	held := w.left.due(after)
+	delay = max(time.Duration(w.Backoff), min(2*delay, maxBackoff))
+	switch {
+	case failure != nil:
 		w.Tell("failed", "the run failed (%v); no other for %s", failure, room.Span(delay))
 		return delay, ops.Sleep(ctx, delay)
+	case after.Due() && !movedOn(before, after):
+		w.Tell("backoff", "the run left %s; trying again in %s, or on something new", reason(after), room.Span(delay))
+		return delay, w.awaitChange(ctx, after, time.Now().Add(delay))
+	case !after.Due() && len(held) > 0:
+		w.Tell("backoff", "the run left %s held; trying again in %s, or on something new", rules.Numbers(held), room.Span(delay))
+		_, err := ops.AwaitInbox(ctx, w.Seat, room.Span(delay))
+		return delay, err
 	}
-	w.Tell("backoff", "the run left %s; trying again in %s, or on something new", reason(after), room.Span(delay))
-	return delay, w.awaitChange(ctx, after, time.Now().Add(delay))
+	w.Tell("finished", "the run ended")
+	return 0, nil
+}
+
+// awaitReason waits a while for a reason to run, and returns "" if none came.
+func (w *Waker) awaitReason(ctx context.Context) (inbox *room.Inbox, why string, err error) {
+	if inbox, err = ops.Inbox.On(ctx, w.Seat, 0); err != nil {
+		return nil, "", err
+	}
+	if held := w.left.due(inbox); len(held) > 0 && !inbox.Due() {
+		return inbox, fmt.Sprintf("%s still held (restart %d of %d)", rules.Numbers(held), w.left.restart(held), MaxRestarts), nil
+	}
+	if inbox, err = ops.Inbox.On(ctx, w.Seat, room.Span(room.MaxWait)); err != nil || !inbox.Due() {
+		return nil, "", err
+	}
+	if err := ops.Sleep(ctx, Settle); err != nil {
+		return nil, "", err
+	}
+	if inbox, err = ops.Inbox.On(ctx, w.Seat, 0); err != nil || !inbox.Due() {
+		return nil, "", err
+	}
+	return inbox, reason(inbox), nil
+}
+
+// afterRun returns the inbox as a run left it. It sits out an outage, which may be what ended the run.
+func (w *Waker) afterRun(ctx context.Context) (*room.Inbox, error) {
+	for {
+		inbox, err := ops.Inbox.On(ctx, w.Seat, 0)
+		if err == nil {
+			return inbox, nil
+		}
+		if err = w.sitOut(ctx, err); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// sitOut waits a moment if the room is unavailable, and returns any other error.
+func (w *Waker) sitOut(ctx context.Context, err error) error {
+	if room.CodeOf(err) != rules.Unavailable {
+		return err
+	}
+	w.Tell("unavailable", "%v Trying again.", err)
+	return ops.Sleep(ctx, ops.RetryEvery)
 }
 
 // movedOn reports whether what waits for a seat differs from before. That the
