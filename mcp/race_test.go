@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -108,7 +107,7 @@ func postGraph(t *testing.T, owner *room.Caller) map[string]job {
 	return jobs
 }
 
-var claimed = regexp.MustCompile(`^#\d+ claimed (#\d+)`)
+var claimed = regexp.MustCompile(`(?m)^#\d+ claimed (#\d+)`)
 
 func TestEightSeatsDrainAGraph(t *testing.T) {
 	testbin.Slow(t)
@@ -121,8 +120,8 @@ func TestEightSeatsDrainAGraph(t *testing.T) {
 	owner := p.owner()
 	jobs := postGraph(t, owner)
 
-	// Each seat has a last need of its own, which comes ready when the graph is
-	// drained. A seat that misses a wake-up sleeps out its wait, which fails the test.
+	// Each seat works until it is told that the work is finished.
+	// A seat that misses a wake-up sleeps out its wait, which fails the test.
 	var wg sync.WaitGroup
 	for i, a := range seats {
 		call := func(tool string, args A) (string, bool) {

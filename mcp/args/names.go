@@ -43,7 +43,7 @@ func unknown(name string, fields []Field) error {
 // synonyms are the names that agents bring from other tools, each with ours
 // that it may mean, likeliest first.
 const synonyms = "id:need,edit,re task:need,title taskid:need needid:need,edit,re message:text,doing body:text content:text " +
-	"description:text reason:why,text status:doing,state summary:shipped,doing,title result:shipped name:handle,title seat:as,holder " +
+	"description:text reason:why,text status:doing,state summary:shipped,doing,title result:shipped name:handle,title,plan seat:as,holder " +
 	"agent:as,holder assignee:to,holder role:for timeout:wait since:cursor labels:tags,tag tags:tag needs:plan,need yaml:plan dependson:after dependencies:after " +
 	"blockedby:after paths:files search:query replyto:re"
 
