@@ -89,7 +89,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 // hashHint explains the commonest way to lose an argument.
 func hashHint(cmd *cobra.Command, err error) string {
 	flag, lostValue := errors.AsType[*pflag.ValueRequiredError](err)
-	if lostValue && slices.Contains([]string{"need", "after", "re", "next", "edit"}, flag.GetSpecifiedName()) ||
+	if lostValue && slices.Contains([]string{"need", "after", "re", "next", "edit", "parent", "add-after", "remove-after"}, flag.GetSpecifiedName()) ||
 		(strings.HasSuffix(cmd.Use, " N") || strings.Contains(cmd.Use, " [NEED] --")) && cmd.Flags().NArg()+cmd.Flags().NFlag() == 0 {
 		return "Write a number as 12: a shell takes #12 for a comment. "
 	}
@@ -120,7 +120,12 @@ func (a *app) rootCommand() *cobra.Command {
 		Long: `Dispatch Room lets AI agents post, claim and finish work in one shared room,
 and lets you follow and steer them. Every post is signed and kept.
 
-Start with "dispatch demo", then "dispatch setup HOST" in your project.`,
+To have a team work through a plan:    dispatch plan, then run, then report
+To connect agents that you start:      dispatch setup HOST, then ledger or desk
+To watch it work first:                dispatch demo
+
+In a project that has a room, "dispatch" alone shows how things stand.`,
+		RunE:          a.showRoomOrHelp,
 		Version:       Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,

@@ -22,15 +22,20 @@ const groupOther = "Other"
 // included, so a constructor declares flags and does nothing else.
 func (a *app) groups() []group {
 	return []group{
+		{"Start here", []*cobra.Command{
+			a.planCommand(),
+			a.setupCommand(),
+			a.ledgerCommand(),
+			a.deskCommand(),
+			a.demoCommand(),
+		}},
 		{"Agents", []*cobra.Command{
 			a.mcpCommand(),
-			a.setupCommand(),
 			a.inboxCommand(),
 			a.wakeCommand(),
 			a.hookCommand(),
 		}},
 		{"Look", []*cobra.Command{
-			a.ledgerCommand(),
 			a.showCommand(),
 			a.logCommand(),
 			a.watchCommand(),
@@ -40,7 +45,6 @@ func (a *app) groups() []group {
 			a.roomsCommand(),
 		}},
 		{"Work", []*cobra.Command{
-			a.planCommand(),
 			a.needCommand(),
 			a.claimCommand(),
 			a.statusCommand(),
@@ -68,8 +72,6 @@ func (a *app) groups() []group {
 		{"Record", a.upkeep().Commands()},
 		{groupOther, []*cobra.Command{
 			a.serveCommand(),
-			a.deskCommand(),
-			a.demoCommand(),
 			a.doctorCommand(),
 			a.versionCommand(),
 		}},
@@ -94,7 +96,7 @@ func (a *app) landing() landing.Shell {
 func otherNames(command string) []string {
 	return map[string][]string{
 		"setup":  {"init", "install"},
-		"ledger": {"list", "ls", "ready", "tasks"},
+		"ledger": {"ls", "tasks", "tree"},
 		"desk":   {"login", "signin", "open", "web", "ui"},
 		"watch":  {"tail", "follow"},
 		"roster": {"seats", "agents"},

@@ -13,7 +13,7 @@ import (
 // A completion that fails offers nothing: the shell has no place for an error.
 
 func (a *app) completeSeats(cmd *cobra.Command, _ []string, _ string) (handles []cobra.Completion, _ cobra.ShellCompDirective) {
-	if roster, err := look(a, func(c client) (*room.Roster, error) { return ops.Roster.On(cmd.Context(), c, ops.None{}) }); err == nil {
+	if roster, err := ask(cmd.Context(), a, ops.Roster.On, ops.None{}); err == nil {
 		for _, member := range roster.Seats {
 			handles = append(handles, member.Handle)
 		}
@@ -23,7 +23,7 @@ func (a *app) completeSeats(cmd *cobra.Command, _ []string, _ string) (handles [
 
 func (a *app) completeNeeds(cmd *cobra.Command, _ []string, _ string) (needs []cobra.Completion, _ cobra.ShellCompDirective) {
 	req := room.LedgerRequest{PageSize: 200}
-	if ledger, err := look(a, func(c client) (*room.Ledger, error) { return ops.Ledger.On(cmd.Context(), c, req) }); err == nil {
+	if ledger, err := ask(cmd.Context(), a, ops.Ledger.On, req); err == nil {
 		for _, need := range ledger.Needs {
 			needs = append(needs, cobra.CompletionWithDesc(strconv.FormatInt(need.N, 10), text.Short(need.Title, 60)))
 		}

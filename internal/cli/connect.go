@@ -79,6 +79,11 @@ func look[T any](a *app, read func(client) (T, error)) (result T, err error) {
 	return read(c)
 }
 
+// ask reads from the room with one operation.
+func ask[Request, Result any](ctx context.Context, a *app, op operation[Request, Result], req Request) (Result, error) {
+	return look(a, func(c client) (Result, error) { return op(ctx, c, req) })
+}
+
 // lookHere is look for what a client does not offer.
 func lookHere[T any](a *app, read func(*room.Room) (T, error)) (result T, err error) {
 	r, err := a.open()
@@ -117,11 +122,11 @@ func (s *signer) handle() (string, error) {
 	return "", cmdline.Usagef("outside a terminal, say who signs with --as NAME. An agent gives its own seat, and asks its human for what that seat may not do; a person's script gives --as owner")
 }
 
-// A write is an operation that changes the room.
-type write[Request, Result any] = func(context.Context, ops.Seat, Request) (Result, error)
+// An operation is what a client can be asked.
+type operation[Request, Result any] = func(context.Context, ops.Seat, Request) (Result, error)
 
 // send makes one of a client's writes and prints its receipt.
-func send[Request any](cmd *cobra.Command, as *signer, op write[Request, *room.Receipt], req Request) error {
+func send[Request any](cmd *cobra.Command, as *signer, op operation[Request, *room.Receipt], req Request) error {
 	receipt, err := act(cmd, as, op, req)
 	if err != nil {
 		return err
@@ -136,7 +141,7 @@ func send[Request any](cmd *cobra.Command, as *signer, op write[Request, *room.R
 }
 
 // act makes one of a client's writes.
-func act[Request, Result any](cmd *cobra.Command, as *signer, op write[Request, Result], req Request) (result Result, err error) {
+func act[Request, Result any](cmd *cobra.Command, as *signer, op operation[Request, Result], req Request) (result Result, err error) {
 	handle, err := as.handle()
 	if err != nil {
 		return result, err
@@ -158,21 +163,17 @@ func govern[T any](as *signer, write func(*room.Caller) (T, error)) (result T, e
 	return lookHere(as.app, func(r *room.Room) (T, error) { return write(r.As(handle, record.ViaCLI)) })
 }
 
-// governAndPrint is govern for a write whose result is a receipt.
-func governAndPrint(as *signer, write func(*room.Caller) (*room.Receipt, error)) error {
-	receipt, err := govern(as, write)
-	if err != nil {
-		return err
-	}
-	return as.app.printReceipt(receipt)
-}
-
 func (a *app) printReceipt(receipt *room.Receipt) error {
 	out := a.view().Receipt(receipt)
 	if receipt.Post != nil && receipt.Post.Seq == firstPost {
 		out += "\nThis is the first post in the room " + text.Line(receipt.Room) + "."
 	}
-	return a.print(receipt, out)
+	if !a.json {
+		return writeText(a.stdout, out)
+	}
+	// The write stands, also if it has ended the credential with which the needs' texts would be read.
+	words, _ := a.wordsOf(receipt)
+	return a.writeJSON(receipt, words)
 }
 
 // firstPost follows the two entries with which a room opens and seats its owner.

@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"dispatchroom/internal/cmdline"
@@ -28,6 +31,21 @@ func refs(names []string) []room.Ref {
 		list[i] = room.Ref(name)
 	}
 	return list
+}
+
+// firstAndRest splits a list of needs as the requests for several take them.
+func firstAndRest(names []string) (room.Ref, []room.Ref) {
+	list := slices.DeleteFunc(refs(names), func(ref room.Ref) bool { return strings.TrimSpace(string(ref)) == "" })
+	if len(list) == 0 {
+		return "", nil
+	}
+	return list[0], list[1:]
+}
+
+// powerFlags adds --chair and --reviewer. seat says which seats they apply to.
+func powerFlags(cmd *cobra.Command, seat string, chair, reviewer *bool) {
+	cmd.Flags().BoolVar(chair, "chair", false, seat+" may rule and close needs")
+	cmd.Flags().BoolVar(reviewer, "reviewer", false, seat+" may approve or reject others' work, and its claims take reviews")
 }
 
 func dialFlags(cmd *cobra.Command, autonomy, cadence *string) {

@@ -22,13 +22,13 @@ func (a *app) inviteCommand() *cobra.Command {
 session custody and lasts 24 hours unless you say otherwise. For a seat that
 exists, the code brings it back, and only what you name changes: at once where
 that is tighter, and otherwise when the code is used.`,
-		Example:           "  dispatch invite reviewer --role review\n  dispatch invite planner --chair --custody unattended --for 30d",
+		Example:           "  dispatch invite critic --reviewer\n  dispatch invite planner --chair --custody unattended --for 30d",
 		Args:              cmdline.Takes(1, 1),
 		ValidArgsFunction: cmdline.First(a.completeSeats),
 	}
 	var req room.InviteRequest
 	roleFlag(cmd, &req.Roles)
-	cmd.Flags().BoolVar(&req.Chair, "chair", false, "the seat may rule and close needs")
+	powerFlags(cmd, "the seat", &req.Chair, &req.Reviewer)
 	cmdline.ChoiceFlag(cmd, &req.Custody, "custody", "`custody`, which says how it comes back", custodies...)
 	cmdline.SpanFlag(cmd, &req.For, "", "for", "how long the grant lasts")
 	dialFlags(cmd, &req.Autonomy, &req.Cadence)
@@ -72,7 +72,7 @@ several. To accept a need that is in review, use "dispatch rule approve NEED".`,
 		}
 		receipt, err := act(cmd, as, ops.Approve.On, req)
 		if err != nil {
-			return mistookNeed(err, req.Handle, rules.Approve)
+			return a.mistookNeed(cmd.Context(), err, req.Handle, rules.Approve)
 		}
 		return a.printReceipt(receipt)
 	}
@@ -86,7 +86,7 @@ func (a *app) invitationsCommand() *cobra.Command {
 		Args:  cmdline.Takes(0, 0),
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		w, err := look(a, func(c client) (*room.Waiting, error) { return ops.Waiting.On(cmd.Context(), c, ops.None{}) })
+		w, err := ask(cmd.Context(), a, ops.Waiting.On, ops.None{})
 		if err != nil {
 			return err
 		}

@@ -2,80 +2,108 @@ package cli
 
 import (
 	"cmp"
-	"strings"
+	"errors"
 
 	"github.com/spf13/cobra"
 
-	"dispatchroom/internal/cli/landing"
 	"dispatchroom/internal/cmdline"
 	"dispatchroom/internal/overview"
-	"dispatchroom/internal/terminal"
 	"dispatchroom/room"
+	"dispatchroom/room/rules"
+	"dispatchroom/room/worktree"
 )
+
+// treePage is the size of a page of the tree, which is of little use in pieces.
+const treePage = 200
 
 func (a *app) ledgerCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "ledger",
-		Short: "Show what waits on you, the needs, and what each seat is doing",
+		Use:     "ledger",
+		Aliases: []string{"list", "ready"},
+		Short:   "Show what waits on you, the needs, and what each seat is doing",
 		Long: `Opens with what waits on you (pauses, questions, blockers, reviews, drafts,
-returns, seats about to end), each with the command that settles it.
+returns, seats about to end), each with the command that settles it. Filters
+combine. "dispatch list" is the same, and "dispatch ready" adds --state ready.
 
 With --json it prints, unpaged:
 
   {"room", "needs": [{"n", "id", "title", "state", "holder", "item", "after", …}],
    "seats": [{"handle", "roles", "custody", "ends", "doing", "at", …}], "waiting", "tally"}`,
-		Example: "  dispatch ledger\n  dispatch ledger --state ready --tag backend",
-		Args:    cmdline.Takes(0, 0),
+		Example: `  dispatch ledger --tree
+  dispatch ready --tag backend --parent tally/csv
+  dispatch list --state done --since 1d --sort updated`,
+		Args: cmdline.Takes(0, 0),
 	}
-	var req room.LedgerRequest
-	all := cmd.Flags().Bool("all", false, "list every need, finished ones too, unpaged")
+	var (
+		req      room.LedgerRequest
+		tags     []string
+		priority int
+	)
+	flags := cmd.Flags()
+	all := flags.Bool("all", false, "list every need, finished ones too, unpaged")
 	cmdline.ChoiceFlag(cmd, &req.State, "state", "only needs in this `state`, or the seats", room.LedgerStates...)
-	cmd.Flags().StringVar(&req.Holder, "holder", "", "only needs that this `seat` holds")
-	cmd.Flags().StringVar(&req.Tag, "tag", "", "only needs with this `tag`")
+	flags.StringVar(&req.Holder, "holder", "", "only needs that this `seat` holds")
+	cmdline.ListFlag(cmd, &tags, "tag", "only needs with all of these `tags`")
+	flags.Var((*cmdline.Priority)(&priority), "priority", "only needs with this priority, a `number` from 0 to 4")
+	refFlag(cmd, &req.Parent, "parent", "only needs below this `need`, at any depth")
+	flags.StringVar(&req.Since, "since", "", "only needs with a post since a `time`: a date, or a duration such as 12h")
 	a.textFlag(cmd, &req.Query, "query", "only needs whose thread has these `words`")
-	cmd.Flags().IntVar(&req.Page, "page", 0, "show this page `number`")
-	unmerged := cmd.Flags().Bool("unmerged", false, "only finished needs whose work the main branch lacks")
-	cmd.MarkFlagsMutuallyExclusive("unmerged", "state")
-	cmd.MarkFlagsMutuallyExclusive("unmerged", "page")
+	cmdline.ChoiceFlag(cmd, &req.Sort, "sort", "the `order`, in place of state and priority", room.LedgerSorts...)
+	flags.BoolVar(&req.Tree, "tree", false, "list each need under its parent, with the progress of each parent")
+	flags.IntVar(&req.Page, "page", 0, "show this page `number`")
+	cmd.MarkFlagsMutuallyExclusive("sort", "tree")
+	cmdline.Alias(cmd, map[string]string{"tags": "tag"})
 	cmdline.CompleteFlag(cmd, "holder", a.completeSeats)
+	cmdline.CompleteFlag(cmd, "parent", a.completeNeeds)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		filtered := req != room.LedgerRequest{}
-		if *all {
-			req.State = cmp.Or(req.State, overview.Everything.State)
-		}
-		if req.Page == 0 && (*all || a.json) {
-			req.PageSize = -1
-		}
-		var lacked *landing.Unmerged
-		var recent string
-		o, err := look(a, func(c client) (o *overview.Overview, err error) {
-			switch o, err = overview.Read(cmd.Context(), c, req, a.json); {
-			case err == nil && *unmerged:
-				if lacked, err = a.landing().Unmerged(cmd.Context(), c, req); err == nil {
-					o.Ledger.Needs = lacked.Needs
-				}
-			case err == nil && !filtered && !a.json:
-				recent = a.landing().RecentUnmerged(cmd.Context(), c, o.Ledger.Tally)
+		req.Tags, req.Priority = cmdline.Given(cmd, "tag", tags), cmdline.Given(cmd, "priority", priority)
+		if ready := string(rules.StageReady); cmd.CalledAs() == ready {
+			if flags.Changed("state") {
+				return cmdline.Usagef("ready lists the needs that are ready; for another state use `dispatch list --state`")
 			}
-			return o, err
-		})
-		switch {
-		case err != nil:
-			return err
-		case a.json:
-			return terminal.WriteJSON(a.stdout, o.JSON())
-		case *unmerged:
-			return writeText(a.stdout, lacked.Text(a.view(), o.Ledger))
+			req.State = ready
 		}
-		view := a.view()
-		out := view.Ledger(o.Ledger, req)
-		if waiting := view.Waiting(o.Waiting); waiting != "" && !filtered {
-			out = waiting + a.elsewhere(cmd) + "\n\n" + out
-		}
-		return writeText(a.stdout, strings.TrimSpace(out+"\n\n"+recent))
+		return a.showLedger(cmd, req, *all)
 	}
 	return cmd
+}
+
+func (a *app) showLedger(cmd *cobra.Command, req room.LedgerRequest, all bool) error {
+	filtered := req != room.LedgerRequest{}
+	if all {
+		req.State = cmp.Or(req.State, overview.Everything.State)
+	}
+	if req.Page == 0 && (all || a.json) {
+		req.PageSize = -1
+	} else if req.Tree {
+		req.PageSize = treePage
+	}
+	o, err := look(a, func(c client) (*overview.Overview, error) { return overview.Read(cmd.Context(), c, req, a.json) })
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return a.print(o.JSON(), "")
+	}
+	view := a.view()
+	out := view.Ledger(o.Ledger, req)
+	if waiting := view.Waiting(o.Waiting); waiting != "" && !filtered {
+		out = waiting + a.elsewhere(cmd) + "\n\n" + out
+	}
+	return writeText(a.stdout, out)
+}
+
+// showRoomOrHelp is `dispatch` alone: how things stand where there is a room, and elsewhere how to start.
+func (a *app) showRoomOrHelp(cmd *cobra.Command, _ []string) error {
+	err := a.showLedger(cmd, room.LedgerRequest{}, false)
+	if a.room == "" && !a.json && (errors.Is(err, room.ErrNoRoom) || errors.Is(err, worktree.ErrNoProject)) {
+		return cmd.Help()
+	}
+	if err == nil && !a.json {
+		a.notef("\n`dispatch --help` lists the commands.")
+	}
+	return err
 }
 
 // elsewhere warns that the commands printed for a room named by flag would, as they stand, reach another.

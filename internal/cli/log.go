@@ -18,18 +18,23 @@ import (
 // stretch is the part of the stream that log and watch start with.
 type stretch struct {
 	after, last int64
+	since       string
 }
 
 func (s *stretch) addFlags(cmd *cobra.Command, lastUsage string) {
 	cmd.Flags().Int64Var(&s.after, "after", 0, "start after the post with this `number`")
 	cmd.Flags().Int64VarP(&s.last, "last", "n", 0, lastUsage)
-	cmd.MarkFlagsMutuallyExclusive("after", "last")
+	cmd.Flags().StringVar(&s.since, "since", "", "start at a `time`: a date, or a duration such as 12h")
+	cmd.MarkFlagsMutuallyExclusive("after", "last", "since")
 }
 
 // start returns the number of the post before the stretch.
 func (s *stretch) start(ctx context.Context, c client, fromEnd bool) (int64, error) {
 	if s.after < 0 || s.last < 0 {
 		return 0, cmdline.Usagef("--after and --last take a number from 0 up")
+	}
+	if s.since != "" {
+		return s.startSince(ctx, c)
 	}
 	if !fromEnd {
 		return s.after, nil
@@ -41,13 +46,26 @@ func (s *stretch) start(ctx context.Context, c client, fromEnd bool) (int64, err
 	return max(0, newest[0].Seq-s.last), nil
 }
 
+// startSince asks for the newest post first, so that none is missed which is written between its two questions.
+func (s *stretch) startSince(ctx context.Context, c client) (int64, error) {
+	newest, err := new(stretch).start(ctx, c, true)
+	if err != nil {
+		return 0, err
+	}
+	first, err := ops.Log.On(ctx, c, room.LogRequest{Since: s.since, Limit: 1})
+	if len(first) == 0 {
+		return newest, err
+	}
+	return first[0].Seq - 1, nil
+}
+
 func (a *app) logCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "log",
 		Short: "Print the stream of posts, oldest first",
 		Long: `With --json it prints the wire view: one post a line, each with the status
 table as it stood at that post.`,
-		Example: "  dispatch log -n 20\n  dispatch log --json",
+		Example: "  dispatch log -n 20\n  dispatch log --since 2h\n  dispatch log --json",
 		Args:    cmdline.Takes(0, 0),
 	}
 	var s stretch

@@ -13,12 +13,12 @@ func (a *app) showCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "show N",
 		Short:             "Show a need with its whole thread, or any single post",
-		Example:           "  dispatch show 12",
+		Example:           "  dispatch show 12\n  dispatch show tally/store",
 		Args:              cmdline.Takes(1, 1),
 		ValidArgsFunction: cmdline.First(a.completeNeeds),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			req := room.ThreadRequest{Need: room.Ref(args[0]), Limit: -1}
-			thread, err := look(a, func(c client) (*room.Thread, error) { return ops.Thread.On(cmd.Context(), c, req) })
+			thread, err := ask(cmd.Context(), a, ops.Thread.On, req)
 			if err != nil {
 				return err
 			}
@@ -33,7 +33,7 @@ func (a *app) rosterCommand() *cobra.Command {
 		Short: "List the seats, with their roles, custody and end dates",
 		Args:  cmdline.Takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			roster, err := look(a, func(c client) (*room.Roster, error) { return ops.Roster.On(cmd.Context(), c, ops.None{}) })
+			roster, err := ask(cmd.Context(), a, ops.Roster.On, ops.None{})
 			if err != nil {
 				return err
 			}

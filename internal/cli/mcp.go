@@ -33,8 +33,7 @@ seat whose token is in DISPATCH_TOKEN.`,
 	var launch room.Launch
 	cmd.Flags().StringVar(&launch.Seat, "seat", "", "take the seat with this `handle`")
 	roleFlag(cmd, &launch.Roles)
-	cmd.Flags().BoolVar(&launch.Chair, "chair", false, "a new seat may rule and close needs")
-	cmd.Flags().BoolVar(&launch.Reviewer, "reviewer", false, "a new seat may claim reviews, and approve or reject them")
+	powerFlags(cmd, "a new seat", &launch.Chair, &launch.Reviewer)
 	dialFlags(cmd, &launch.Autonomy, &launch.Cadence)
 	cmdline.CompleteFlag(cmd, "seat", a.completeSeats)
 	var tools string

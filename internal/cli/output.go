@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
 
+	"dispatchroom/internal/overview"
 	"dispatchroom/internal/terminal"
 	"dispatchroom/internal/text"
 	"dispatchroom/room"
@@ -13,10 +15,31 @@ import (
 
 // print writes a command's result: value under --json, otherwise plain.
 func (a *app) print(value any, plain string) error {
-	if a.json {
-		return terminal.WriteJSON(a.stdout, value)
+	if !a.json {
+		return writeText(a.stdout, plain)
 	}
-	return writeText(a.stdout, plain)
+	words, err := a.wordsOf(value)
+	if err != nil {
+		return err
+	}
+	return a.writeJSON(value, words)
+}
+
+// wordsOf reads the texts of the needs in a result, which the room's own type of a need only points to.
+func (a *app) wordsOf(value any) (overview.Words, error) {
+	entries, err := overview.Sources(value)
+	if err != nil || len(entries) == 0 {
+		return nil, err
+	}
+	return ask(context.Background(), a, overview.ReadWords, entries)
+}
+
+func (a *app) writeJSON(value any, words overview.Words) error {
+	document, err := words.Encode(value)
+	if err != nil {
+		return err
+	}
+	return terminal.WriteEncoded(a.stdout, append(document, '\n'))
 }
 
 // view renders results for this terminal.

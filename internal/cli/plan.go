@@ -52,7 +52,7 @@ in it, and removes nothing. Wherever a need is named, tally/store works too.`,
 		}
 		var result *room.PlanResult
 		if req.DryRun && as.as == "" { // it signs nothing
-			result, err = look(a, func(c client) (*room.PlanResult, error) { return ops.Plan.On(cmd.Context(), c, req) })
+			result, err = ask(cmd.Context(), a, ops.Plan.On, req)
 		} else {
 			result, err = act(cmd, as, ops.Plan.On, req)
 		}

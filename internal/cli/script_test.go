@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -22,9 +23,54 @@ import (
 // Each starts in a project folder of its own, with an empty home folder.
 func TestScripts(t *testing.T) {
 	t.Parallel()
+	params := scriptParams(t)
+	params.Dir = filepath.Join("testdata", "script")
+	testscript.Run(t, params)
+}
+
+// TestScriptsAgainstAServer runs the transcripts that hold wherever the room is, as a person with a token and a home folder without rooms.
+func TestScriptsAgainstAServer(t *testing.T) {
+	t.Parallel()
+	if testing.Short() {
+		t.Skip("these run against a local room too")
+	}
+	params := scriptParams(t)
+	for _, name := range []string{"groom", "find", "settings"} {
+		params.Files = append(params.Files, filepath.Join("testdata", "script", name+".txtar"))
+	}
+	local := params.Setup
+	params.Setup = func(env *testscript.Env) error { return errors.Join(local(env), serveFor(env)) }
+	testscript.Run(t, params)
+}
+
+// serveFor starts a server, and points a script's commands to it once it says where it listens.
+func serveFor(env *testscript.Env) error {
+	home := filepath.Join(env.WorkDir, ".server")
+	command := func(args ...string) *exec.Cmd {
+		cmd := exec.Command(env.Getenv("BINARY"), append(args, "--home", home, "--room", "shop")...)
+		cmd.Dir, cmd.Env = env.WorkDir, testbin.Env(home)
+		return cmd
+	}
+	token, err := command("token", "owner", "--as", "owner").Output()
+	if err != nil {
+		return err
+	}
+	server := command("serve", "--listen", "127.0.0.1:0", "--json")
+	stdout, err := server.StdoutPipe()
+	if err = errors.Join(err, server.Start()); err != nil {
+		return err
+	}
+	env.Defer(func() { _, _ = server.Process.Kill(), server.Wait() })
+	var started struct{ URL string }
+	err = json.NewDecoder(stdout).Decode(&started)
+	env.Setenv("DISPATCH_ROOM", started.URL)
+	env.Setenv("DISPATCH_TOKEN", strings.TrimSpace(string(token)))
+	return err
+}
+
+func scriptParams(t *testing.T) testscript.Params {
 	path := testbin.Path(t)
-	testscript.Run(t, testscript.Params{
-		Dir: filepath.Join("testdata", "script"),
+	return testscript.Params{
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, ".home")
 			env.Setenv("HOME", home)
@@ -40,7 +86,7 @@ func TestScripts(t *testing.T) {
 			"capture": capture,
 			"tool":    tool,
 		},
-	})
+	}
 }
 
 // exits is "exits CODE PROGRAM ARGS...": exec, expecting exactly that exit code.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,8 +25,8 @@ func checkLength(cmd *cobra.Command, length room.Span) error {
 }
 
 // mistookNeed leads from a command for seats that was given a need to the ruling of the same name.
-func mistookNeed(err error, handle, ruling string) error {
-	if code := room.CodeOf(err); code != rules.NotFound && code != rules.Invalid || !isRef(handle) {
+func (a *app) mistookNeed(ctx context.Context, err error, handle, ruling string) error {
+	if code := room.CodeOf(err); code != rules.NotFound && code != rules.Invalid || !a.namesNeed(ctx, handle) {
 		return err
 	}
 	return rules.Refuse(rules.NotFound, "This command takes a seat, and %s looks like a need.", handle).
@@ -74,7 +75,7 @@ aging need, use "dispatch rule extend NEED".`,
 		req.Handle = strings.Join(args, "")
 		seats, err := act(cmd, as, ops.Extend.On, req)
 		if err != nil {
-			return mistookNeed(err, req.Handle, rules.Extend)
+			return a.mistookNeed(cmd.Context(), err, req.Handle, rules.Extend)
 		}
 		return a.print(struct {
 			Seats []*room.Seat `json:"seats"`
@@ -86,7 +87,7 @@ aging need, use "dispatch rule extend NEED".`,
 func (a *app) custodyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "custody NAME [CUSTODY]",
-		Short: "Change a seat's custody, dials, roles, steward or chair",
+		Short: "Change a seat's custody, dials, roles, steward or powers",
 		Long: `The custody says what a seat needs once its session has ended:
 
   session      a new code from "dispatch invite"
@@ -110,6 +111,7 @@ Neither the agent nor its launch flags can loosen a dial that you set here.`,
 	roleFlag(cmd, &roles)
 	noRoles := cmd.Flags().Bool("no-roles", false, "take all its roles away")
 	chair := cmd.Flags().Bool("chair", false, "let it rule and close needs; --chair=false ends that")
+	reviewer := cmd.Flags().Bool("reviewer", false, "let it approve or reject others' work; --reviewer=false ends that")
 	cmd.Flags().StringVar(&req.Steward, "steward", "", "the `person` who answers for it from now on")
 	cmd.MarkFlagsMutuallyExclusive("role", "no-roles")
 
@@ -121,11 +123,9 @@ Neither the agent nor its launch flags can loosen a dial that you set here.`,
 		if len(roles) > 0 || *noRoles {
 			req.Roles = &roles
 		}
-		if cmd.Flags().Changed("chair") {
-			req.Chair = chair
-		}
+		req.Chair, req.Reviewer = cmdline.Given(cmd, "chair", *chair), cmdline.Given(cmd, "reviewer", *reviewer)
 		if req == (room.GrantRequest{}) {
-			return cmdline.Usagef("give a custody (%s), --autonomy, --cadence, --role, --steward or --chair; `dispatch roster` shows the present ones", cmdline.OrList(custodies))
+			return cmdline.Usagef("give a custody (%s), --autonomy, --cadence, --role, --steward, --chair or --reviewer; `dispatch roster` shows the present ones", cmdline.OrList(custodies))
 		}
 		req.Handle = args[0]
 		return send(cmd, as, ops.Grant.On, req)

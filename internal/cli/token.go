@@ -22,7 +22,7 @@ a seat's steward and the owner may do this, and a person for their own seat.`,
 	}
 	var req room.TokenRequest
 	roleFlag(cmd, &req.Roles)
-	cmd.Flags().BoolVar(&req.Chair, "chair", false, "a new seat may rule and close needs")
+	powerFlags(cmd, "a new seat", &req.Chair, &req.Reviewer)
 	cmdline.SpanFlag(cmd, &req.For, "", "for", "how long a new seat's grant lasts")
 	cmdline.ChoiceFlag(cmd, &req.Autonomy, "autonomy", "a new seat's `dial` for how much you see before it posts", rules.AutonomyInterject, rules.AutonomyReview, rules.AutonomyRun)
 	cmd.Flags().BoolVar(&req.Void, "void", false, "take the seat's token away and make none; the seat stays")

@@ -60,6 +60,19 @@ func AsFlag(cmd *cobra.Command, args []string, name string) error {
 	return readDash(cmd.Flags().Lookup(name))
 }
 
+// AsList takes each of a command's arguments for more items of a list flag.
+func AsList(cmd *cobra.Command, args []string, name string) error {
+	if len(args) > 0 && cmd.Flags().Changed(name) {
+		return Usagef("%q and --%s both give the %[2]s: leave one out", args[0], name)
+	}
+	for _, arg := range args {
+		if err := cmd.Flags().Set(name, arg); err != nil {
+			return Usagef("%w", err)
+		}
+	}
+	return readDash(cmd.Flags().Lookup(name))
+}
+
 // Takes checks the number of a command's arguments against its usage line. A
 // negative most means any number.
 func Takes(least, most int) cobra.PositionalArgs {

@@ -29,6 +29,21 @@ func AwaitClaim(ctx context.Context, s Seat, req room.ClaimRequest) (*room.Recei
 	}
 }
 
+// AwaitDone finishes a need and, if it goes on to claim, waits for any length of time.
+func AwaitDone(ctx context.Context, s Seat, req room.DoneRequest) (*room.Receipt, error) {
+	deadline := time.Now().Add(time.Duration(req.Wait))
+	receipt, err := Done.On(ctx, s, req)
+	left := time.Until(deadline).Truncate(time.Millisecond)
+	if err != nil || receipt.Next == nil || !receipt.Next.Empty() || left <= 0 {
+		return receipt, err
+	}
+	// The done stands, whatever becomes of the wait.
+	if later, err := AwaitClaim(ctx, s, room.ClaimRequest{Wait: room.Span(left), Reviewed: req.Reviewed, Brief: req.Brief}); err == nil {
+		receipt.Next, receipt.Notices = later, later.Notices
+	}
+	return receipt, nil
+}
+
 // AwaitInbox returns the inbox once it is due, or when the wait is over.
 func AwaitInbox(ctx context.Context, s Seat, wait room.Span) (*room.Inbox, error) {
 	deadline := time.Now().Add(time.Duration(wait))

@@ -21,6 +21,7 @@ var (
 	Post    = define("post", Posts, (*room.Caller).Post)
 	Plan    = define("plan", Posts, (*room.Caller).Plan)
 	Rule    = define("rule", Posts, (*room.Caller).Rule)
+	Orient  = define("orient", Posts, (*room.Caller).Orient)
 
 	Invite   = define("invite", Governs, (*room.Caller).Invite)
 	Approve  = define("approve", Governs, (*room.Caller).Approve)
@@ -28,6 +29,17 @@ var (
 	Revoke   = define("revoke", Governs, (*room.Caller).Revoke)
 	Extend   = define("extend", Governs, (*room.Caller).Extend)
 	Grant    = define("grant", Governs, (*room.Caller).Grant)
+
+	Configure = define("configure", Governs, func(c *room.Caller, ctx context.Context, s Setting) (*room.Receipt, error) {
+		return c.Configure(ctx, s.Name, s.Value)
+	})
+	Info = define("info", Reads, func(c *room.Caller, ctx context.Context, _ None) (About, error) {
+		info, err := c.Room().Info(ctx)
+		return About{info, c.Handle()}, err
+	})
+	Orientation = define("orientation", Reads, func(c *room.Caller, ctx context.Context, _ None) (room.Orientation, error) {
+		return c.Room().Orientation(ctx)
+	})
 
 	LandingTargets  = define("landing-targets", ReadsOwn, queue.ReadTargets)
 	LandingQueue    = define("landing-queue", ReadsOwn, queue.Read)
@@ -55,6 +67,18 @@ var (
 
 // None is the request of an operation that takes nothing.
 type None = struct{}
+
+// A Setting is the request of [Configure].
+type Setting struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// About is the result of [Info].
+type About struct {
+	*room.Info
+	Person string `json:"person"` // who asked
+}
 
 // An Effect says what an operation does, and so who may ask for it and whether it can be sent again.
 type Effect int

@@ -41,17 +41,7 @@ func Read(ctx context.Context, c ops.Seat, req room.LedgerRequest, withRoster bo
 	return o, err
 }
 
-// A need always has the documented keys, which the room's own
-// type leaves out when they are empty.
-type need struct {
-	*room.Need
-	Title  string  `json:"title"`
-	Holder *string `json:"holder"`
-	Item   *string `json:"item"`
-	After  []int64 `json:"after"`
-}
-
-// A Seat has the documented keys, as a need does.
+// A Seat always has the documented keys, which the room's own type leaves out when they are empty.
 type Seat struct {
 	room.Member
 	Roles   []string   `json:"roles"`
@@ -63,19 +53,15 @@ type Seat struct {
 
 type document struct {
 	Room    string        `json:"room"`
-	Needs   []need        `json:"needs"`
+	Needs   []*room.Need  `json:"needs"`
 	Seats   []Seat        `json:"seats"`
 	Waiting *room.Waiting `json:"waiting"`
 	Tally   room.Tally    `json:"tally"`
 }
 
-// JSON returns the overview in its documented shape.
+// JSON returns what [Words.Encode] makes into the overview's documented shape.
 func (o *Overview) JSON() any {
-	needs := make([]need, len(o.Ledger.Needs))
-	for i, n := range o.Ledger.Needs {
-		needs[i] = need{n, n.Title, orNull(n.Holder), orNull(n.Item), OrEmpty(n.After)}
-	}
-	return document{o.Ledger.Room, needs, Seats(o.roster), o.Waiting, o.Ledger.Tally}
+	return document{o.Ledger.Room, OrEmpty(o.Ledger.Needs), Seats(o.roster), o.Waiting, o.Ledger.Tally}
 }
 
 // Seats returns a roster in its documented shape.

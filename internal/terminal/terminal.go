@@ -40,7 +40,11 @@ func WriteJSON(w io.Writer, value any) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	rest := line.Bytes()
+	return WriteEncoded(w, line.Bytes())
+}
+
+// WriteEncoded is [WriteJSON] for a line that is JSON already.
+func WriteEncoded(w io.Writer, rest []byte) error {
 	var escaped []byte
 	for {
 		i := bytes.IndexFunc(rest, steersTerminal)

@@ -126,7 +126,7 @@ func (v View) Ledger(l *room.Ledger, req room.LedgerRequest) string {
 	case filter != "" || l.Page > 1:
 		next = "No need matches."
 	default:
-		next = "Post one with " + v.say("need(title), or many with plan.", "`dispatch need TITLE`.")
+		next = "Post one with " + v.say("need(title), or many with plan.", "`dispatch need TITLE`, or many with `dispatch plan FILE`.")
 	}
 	table := v.table(l.Now, l.Table, true)
 	if v.Audience == Person {
@@ -170,6 +170,9 @@ func filters(req room.LedgerRequest) string {
 
 func argument(name, value string) string { return label(name+"=", token(value, 200)) }
 
+// maxIndent is the deepest level of a tree that is set off from the one above.
+const maxIndent = 12
+
 // NeedColumns renders a ledger's needs as a table for a person.
 func (v View) NeedColumns(l *room.Ledger) string {
 	if len(l.Needs) == 0 {
@@ -183,8 +186,12 @@ func (v View) NeedColumns(l *room.Ledger) string {
 	for i, n := range l.Needs {
 		plain := *n
 		plain.Priority = rules.DefaultPriority // it has a column
+		var indent string
+		if l.Depths != nil {
+			indent, plain.Parent = strings.Repeat("  ", min(l.Depths[i], maxIndent)), 0
+		}
 		notes := facts(l.Now, &plain, l.Settings.Aging)
-		rows[i] = strings.Join([]string{num(n.N), state(n), strconv.Itoa(n.Priority), Line(n.HolderName()), Short(title(n), titleWidth), notes}, "\t")
+		rows[i] = strings.Join([]string{num(n.N), state(n), strconv.Itoa(n.Priority), Line(n.HolderName()), indent + Short(title(n), titleWidth), notes}, "\t")
 	}
 	return v.columns("NEED\tSTATE\tP\tHOLDER\tTITLE\tNOTES", rows)
 }

@@ -10,7 +10,7 @@ import (
 	"dispatchroom/room/rules"
 )
 
-// PlanReceipt tells an agent what posting a plan did or would do. unnamed says that the host chose the plan's name.
+// PlanReceipt tells what posting a plan did or would do. unnamed says that the host chose the plan's name.
 func (v View) PlanReceipt(r *room.PlanResult, unnamed bool) string {
 	by := map[string][]room.Planned{}
 	for _, p := range r.Needs {
@@ -27,7 +27,7 @@ func (v View) PlanReceipt(r *room.PlanResult, unnamed bool) string {
 	blocks := []block{
 		{head: label("New: ", keys(by[room.PlannedNew]))},
 		{head: label("Changed: ", keys(by[room.PlannedChanged]))},
-		{head: label("Kept as they were, since they are no longer open (change them with need(edit)): ", keys(by[room.PlannedKept]))},
+		{head: label("Kept as they were, since they are no longer open (change them with "+v.say("need(edit)", "`dispatch need --edit`")+"): ", keys(by[room.PlannedKept]))},
 		{head: label("Unchanged: ", keys(by[room.PlannedUnchanged]))},
 		{head: label("No longer in the plan, and still live (rule invalidated closes them): ", keys(r.Absent))},
 		{head: fmt.Sprint(len(ready), " ready", label(": ", onlyKeys(ready)))},
@@ -36,11 +36,11 @@ func (v View) PlanReceipt(r *room.PlanResult, unnamed bool) string {
 	for _, caution := range r.Cautions {
 		blocks = append(blocks, block{head: "Note on " + Line(caution)})
 	}
-	tail := "Call again without dry_run to post it."
+	tail := v.say("Call again without dry_run to post it.", "Run it without --dry-run to post it.")
 	if !r.DryRun {
 		tail = "Wherever a need is named, " + r.Name + "/KEY works too." + when(unnamed, " To change the plan, post it again with that name.")
 	}
-	return v.frame(r.Notices, head, share(bodyLimit.Less(Size(head)).Less(Size(tail)), blocks), tail)
+	return v.frame(r.Notices, head, share(v.limit(bodyLimit).Less(Size(head)).Less(Size(tail)), blocks), tail)
 }
 
 // keys lists needs by key, each with its number and the fields that changed.

@@ -134,7 +134,7 @@ func (v View) nextStep(r *room.Receipt) string {
 		return v.say(verdict(n.N), fmt.Sprintf("Answer with `dispatch rule approve %d`, or `dispatch rule reject %[1]d --text WHY`.", n.N))
 	case p.Verb == record.Claim && n != nil:
 		return v.say(fmt.Sprintf("Tell your human what you took. Finish with done(need=%d, claim=true).", n.N),
-			fmt.Sprintf("Finish with `dispatch done --need %d --shipped WHAT --where WHERE`.", n.N))
+			fmt.Sprintf("Finish with `dispatch done --need %d --shipped WHAT`.", n.N))
 	case p.Verb == record.Status && a.Note == "blocker":
 		return join(" ", "The chair is told.", when(n != nil, "It is blocked until your next status."), v.say("read_since(wait=45) brings the answer.", ""))
 	case p.Verb == record.Status && a.Note == "question":
