@@ -73,6 +73,9 @@ func ledger(t *engine.Tx, l *Ledger, req LedgerRequest, me *Seat) error {
 		filter.Untouched = aged
 		tally = t.Tally(filter)
 	}
+	if req.Facets {
+		l.Facets = t.Facets(filter, stages, aged)
+	}
 	if req.Query != "" {
 		stages = stagesOf(cmp.Or(req.State, stateAll))
 		if filter.Among, err = l.search(t, req, filter, stages, skip+size+1); err != nil {
@@ -106,7 +109,7 @@ func ledger(t *engine.Tx, l *Ledger, req LedgerRequest, me *Seat) error {
 }
 
 func (req LedgerRequest) filter(t *engine.Tx) (f store.Filter, err error) {
-	f = store.Filter{Holder: rules.Name(req.Holder), Tags: tidy(append([]string{req.Tag}, value(req.Tags)...), token), Priority: req.Priority}
+	f = store.Filter{Holder: rules.Name(req.Holder), Tags: tidy(append([]string{req.Tag}, value(req.Tags)...), token), Priority: req.Priority, Plan: rules.Name(req.Plan)}
 	if req.Parent != "" {
 		f.Below, err = resolveNeed(t, req.Parent)
 	}

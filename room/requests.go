@@ -155,6 +155,8 @@ type LedgerRequest struct {
 	Parent   Ref       `json:"parent,omitzero"` // it stands below this need, at any depth
 	Since    string    `json:"since,omitzero"`  // its thread has a post since a date, or within a duration
 	Sort     string    `json:"sort,omitzero"`   // one of [LedgerSorts]; by default needs come by state, then priority
+	Plan     string    `json:"plan,omitzero"`   // the plan that posted it
+	Facets   bool      `json:"facets,omitzero"` // count by tag, priority and plan too
 	// Tree lists each need under its ancestors. Without State it has the finished children of live needs too.
 	Tree bool `json:"tree,omitzero"`
 }

@@ -186,6 +186,8 @@ type Ledger struct {
 	Drafts   []*Draft `json:"drafts,omitempty"` // that wait; as in [Work]
 	Aging    int      `json:"aging,omitzero"`   // at most [MaxUnread], which means "or more"
 	Settings Settings `json:"settings"`         // Need.Aging takes Settings.Aging
+	// Facets, if asked for, counts the needs that the filter and the state pick. A query does not narrow them.
+	Facets *store.Facets `json:"facets,omitzero"`
 
 	// The overview alone has these.
 	Table     Table    `json:"table,omitzero"`
@@ -201,6 +203,7 @@ type Thread struct {
 	Work       *Work   `json:"work,omitzero"`
 	Dependents []int64 `json:"dependents,omitempty"`
 	Children   []*Need `json:"children,omitempty"` // the first of them
+	Caution    string  `json:"caution,omitzero"`   // why no seat could claim it, though it is open
 	Posts      []*Post `json:"posts"`
 	Older      bool    `json:"older,omitzero"` // there are posts before these
 }

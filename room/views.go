@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"dispatchroom/internal/engine"
 	"dispatchroom/internal/submit"
@@ -152,6 +153,9 @@ func thread(t *engine.Tx, th *Thread, req ThreadRequest, me *Seat) error {
 	slices.Reverse(seqs)
 	th.Work, th.Posts, th.Dependents = work(t, n), posts(t, seqs), t.FirstDependents(n.N, rules.MaxList)
 	th.Work.Drafts = slices.DeleteFunc(drafts(t, me), func(d *Draft) bool { return d.Entry.About() != n.N })
+	if address := (&record.Post{Verb: record.Edit, For: n.For}); n.State == rules.Open {
+		th.Caution = strings.TrimSpace(caution(t, address, n) + needCaution(t, address, n))
+	}
 	if n.Children.All > 0 {
 		children := t.Children(n.N)
 		th.Children = t.Needs(children[:min(len(children), rules.MaxList)])

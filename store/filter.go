@@ -18,6 +18,8 @@ type Filter struct {
 	// Untouched is the time by which it was last touched. Only needs that age have one.
 	Untouched record.Time
 	Priority  *int
+	// Plan is the name of the plan that posted it.
+	Plan string
 	// Below is a need that it is a child of, or a child's child, and so on.
 	Below int64
 	// ChildOf lists needs of which one is its parent, unless it is nil.
@@ -57,6 +59,9 @@ func (f *Filter) where(args *arguments) (conditions []string) {
 	if f.Priority != nil {
 		priority := ` AND priority = ` + args.add(int64(*f.Priority))
 		in(`SELECT n FROM needs WHERE live AND `+stageIn(rules.LiveStages)+priority, `SELECT n FROM needs WHERE NOT live AND `+stageIn(rules.FinishedStages)+priority)
+	}
+	if f.Plan != "" {
+		in(`SELECT n FROM needs WHERE plan_key <> '' AND plan_key > ` + args.add(f.Plan+"/") + ` AND plan_key < ` + args.add(f.Plan+"0"))
 	}
 	if f.Below != 0 {
 		in(below(args.add(f.Below)))

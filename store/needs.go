@@ -67,6 +67,12 @@ func (tx *Tx) FirstDependents(n int64, limit int) []int64 {
 	return column[int64](tx, `SELECT need FROM need_prerequisites WHERE prerequisite = $1 ORDER BY need LIMIT $2`, n, limit)
 }
 
+// Waiters returns the first of the other live needs that come after any of some needs.
+func (tx *Tx) Waiters(needs []int64, limit int) []int64 {
+	return tx.needNumbers(`SELECT DISTINCT n FROM NUMBERS($1) CROSS JOIN need_prerequisites CROSS JOIN needs
+		WHERE prerequisite = value AND n = need AND live AND n NOT IN (SELECT value FROM NUMBERS($1)) ORDER BY n LIMIT $2`, numbers(needs), limit)
+}
+
 // Children implements [rules.State].
 func (tx *Tx) Children(n int64) []int64 {
 	return tx.needNumbers(`SELECT n FROM needs WHERE parent <> 0 AND parent = $1 ORDER BY n + 0`, n)

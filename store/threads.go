@@ -13,6 +13,18 @@ func (tx *Tx) Thread(need int64, skip, limit int) []int64 {
 	return column[int64](tx, `SELECT seq FROM threads WHERE need = $1 ORDER BY seq DESC LIMIT $2 OFFSET $3`, need, limit, skip)
 }
 
+// Newer returns how many entries of a need's thread come after one.
+func (tx *Tx) Newer(need, seq int64) (count int64) {
+	tx.one(`SELECT count(*) FROM threads WHERE need = $1 AND seq > $2`, []any{need, seq}, &count)
+	return count
+}
+
+// Verdicts returns, newest first, up to limit of a need's landings and send-backs.
+func (tx *Tx) Verdicts(need int64, limit int) []int64 {
+	return column[int64](tx, `SELECT e.seq FROM threads t CROSS JOIN entries e
+		WHERE t.need = $1 AND e.seq = t.seq AND thread = $1 AND verb IN ('r:land', 'r:sendback') ORDER BY t.seq DESC LIMIT $2`, need, limit)
+}
+
 // A ThreadEntry is an entry as one need's thread has it.
 type ThreadEntry struct {
 	Need int64

@@ -42,6 +42,8 @@ type Client struct {
 	Origin worktree.Origin
 	// Key, if set, names the present request, so that it is carried out once however often it is sent.
 	Key string
+	// Require, if set, runs first in the transaction of each call that may post, and refuses the call by its error.
+	Require func(*engine.Tx) error
 }
 
 // Git is the state of the repository in which a caller works.
@@ -171,6 +173,9 @@ func (c *Caller) call(ctx context.Context, transact func(context.Context, func(*
 	shown := c.Cursor()
 	run := func(t *engine.Tx) error {
 		me, err := c.Seat(t)
+		if err == nil && writes && c.client.Require != nil {
+			err = c.client.Require(t)
+		}
 		if err != nil {
 			return err
 		}
