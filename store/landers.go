@@ -33,3 +33,13 @@ func (tx *Tx) Unlanded(limit int) []int64 {
 func (tx *Tx) Landings(after int64, limit int) []Entry {
 	return tx.EntriesAt(column[int64](tx, `SELECT seq FROM entries WHERE verb = 'r:land' AND seq > $1 ORDER BY seq LIMIT $2`, after, limit))
 }
+
+// Efforts returns, oldest first, the landings, send-backs, rulings and agents' runs from an entry on.
+func (tx *Tx) Efforts(from int64) []Entry {
+	return tx.EntriesAt(column[int64](tx, `SELECT seq FROM entries WHERE seq >= $1 AND verb IN ('r:land', 'r:sendback', 'r:rule', 'r:ran') ORDER BY seq`, from))
+}
+
+// FinishedSince returns, the last first, the needs that an entry or a later one made done or closed.
+func (tx *Tx) FinishedSince(from int64) []int64 {
+	return tx.needNumbers(`SELECT n FROM needs WHERE NOT live AND stage IN ('done', 'closed') AND finished >= $1 ORDER BY finished DESC, n DESC`, from)
+}

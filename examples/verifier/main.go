@@ -68,6 +68,7 @@ type log struct {
 	checkpoint string
 	kept       tree // what the checkpoint says
 	room       string
+	version    int // of the last entry, which no later one goes below
 	keys       map[string]ed25519.PublicKey
 }
 
@@ -153,7 +154,7 @@ func (l *log) entry(text string, seq int) (*entry, error) {
 	}
 	record, e := []byte(line.Record), &entry{wordless: line.Words == nil, proof: line.Proof}
 	err := json.Unmarshal(record, e)
-	if e.V > 1 {
+	if e.V > 2 {
 		return nil, errUnsupported
 	}
 	if seq == 1 && e.Seat == "host" && e.Post.Verb == "r:open" {
@@ -162,7 +163,7 @@ func (l *log) entry(text string, seq int) (*entry, error) {
 	at, _ := time.Parse(time.RFC3339, e.At)
 	sig, key := decode(line.Sig), l.keys[e.Seat]
 	switch {
-	case err != nil || e.V != 1 || at.UnixMilli() <= 0 || at.UTC().Format("2006-01-02T15:04:05.000Z") != e.At:
+	case err != nil || e.V < max(l.version, 1) || at.UnixMilli() <= 0 || at.UTC().Format("2006-01-02T15:04:05.000Z") != e.At:
 		return nil, errors.New("its record is malformed")
 	case e.Seq != seq || seqOf(e.ID) != seq || e.Room != l.room:
 		return nil, errors.New("it is missing, or another stands in its place")
@@ -171,6 +172,7 @@ func (l *log) entry(text string, seq int) (*entry, error) {
 	case !e.wordless && !salted(*line.Words, e.Words):
 		return nil, errors.New("its words are not the ones that were signed, with their salt")
 	}
+	l.version = e.V
 	if e.leaf = hash([]byte{0}, sig, record); e.Seat == "host" && e.Post.Verb == "r:seat" && e.Post.Args.Handle != "host" {
 		l.keys[e.Post.Args.Handle] = decode(e.Post.Args.Key)
 	}

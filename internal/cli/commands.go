@@ -41,6 +41,7 @@ func (a *app) groups() []group {
 			a.watchCommand(),
 			a.rosterCommand(),
 			a.searchCommand(),
+			a.landing().ReportCommand(),
 			a.landing().WhyCommand(),
 			a.roomsCommand(),
 		}},

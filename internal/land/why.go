@@ -55,7 +55,11 @@ func Why(ctx context.Context, repo git.Repo, landings []Landing, commits ...stri
 	if err != nil {
 		return nil, err
 	}
+	later := git.GraphOf(nodes)
 	for _, commit := range commits {
+		if later[commit].ID == "" {
+			continue
+		}
 		same := []string{commit}
 		for other, original := range originals {
 			if original == originals[commit] {

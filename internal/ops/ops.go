@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"dispatchroom/internal/land/queue"
+	"dispatchroom/internal/report"
 	"dispatchroom/room"
 )
 
@@ -58,6 +59,7 @@ var (
 	Log     = define("log", Reads, ofRoom((*room.Room).Log))
 	Wire    = define("wire", Reads, ofRoom((*room.Room).WireAfter))
 	Texts   = define("texts", Reads, ofRoom((*room.Room).Texts))
+	Report  = define("report", Reads, report.Read)
 	Search  = define("search", Reads, ofRoom((*room.Room).Search))
 	Roster  = define("roster", Reads, func(c *room.Caller, ctx context.Context, _ None) (*room.Roster, error) { return c.Room().Roster(ctx) })
 	Waiting = define("waiting", Reads, func(c *room.Caller, ctx context.Context, _ None) (*room.Waiting, error) {

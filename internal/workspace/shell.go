@@ -17,7 +17,7 @@ const MaxOutput = 8 << 10
 type Outcome struct {
 	proc.Exit
 	TimedOut bool          `json:"timedOut,omitzero"`
-	Took     time.Duration `json:"took"`
+	Took     time.Duration `json:"took,format:units"`
 	// Output is the end of both streams, as valid UTF-8. It may hold control characters.
 	Output string `json:"output,omitzero"`
 }

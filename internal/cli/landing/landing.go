@@ -1,4 +1,4 @@
-// Package landing has the commands that join the room to git's history: land, why, and what the ledger says of unmerged work.
+// Package landing has the commands that join the room to git's history: land, why, report, and what the ledger says of unmerged work.
 package landing
 
 import (

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"dispatchroom/internal/git"
@@ -20,6 +21,8 @@ type Unmerged struct {
 	Needs  []*room.Need
 	// Missing counts those of Needs whose commit is not in this repository, and Unknown the others of which git cannot tell.
 	Missing, Unknown int
+	// Uncommitted are the finished needs that left paths so, which git cannot know the fate of.
+	Uncommitted []*room.Need
 }
 
 // Unmerged returns those of the finished needs that a request picks whose work the landing branch, or else the main branch, lacks.
@@ -43,9 +46,10 @@ func (s Shell) unmerged(ctx context.Context, c ops.Seat, req room.LedgerRequest)
 		}
 		finished, branch = append(finished, l.Needs...), l.Settings.Land
 	}
-	finished = slices.DeleteFunc(finished, func(n *room.Need) bool { return n.Commit == "" || !n.Satisfies() })
-	if len(finished) == 0 {
-		return &Unmerged{Branch: branch}, nil
+	u := &Unmerged{Branch: branch}
+	u.Uncommitted = slices.DeleteFunc(slices.Clone(finished), func(n *room.Need) bool { return n.Uncommitted == 0 || !n.Satisfies() })
+	if finished = slices.DeleteFunc(finished, func(n *room.Need) bool { return n.Commit == "" || !n.Satisfies() }); len(finished) == 0 {
+		return u, nil
 	}
 	tip := git.Tip{Branch: branch}
 	if branch == "" {
@@ -56,16 +60,16 @@ func (s Shell) unmerged(ctx context.Context, c ops.Seat, req room.LedgerRequest)
 	if err != nil {
 		return nil, err
 	}
-	return lacking(ctx, repo, tip, finished)
+	return u, u.compare(ctx, repo, tip, finished)
 }
 
-func lacking(ctx context.Context, repo git.Repo, tip git.Tip, needs []*room.Need) (*Unmerged, error) {
+func (u *Unmerged) compare(ctx context.Context, repo git.Repo, tip git.Tip, needs []*room.Need) error {
 	var commits []string
 	for _, n := range needs {
 		commits = append(commits, n.Commit, n.Landed.Merged)
 	}
 	answers, err := repo.Has(ctx, tip.Commit, commits...)
-	u := &Unmerged{Branch: tip.Branch}
+	u.Branch = tip.Branch
 	for _, n := range needs {
 		state := answers[n.Commit].State
 		if merged := answers[n.Landed.Merged].State; merged == git.Ancestor { // also in a clone that never had the need's own commit
@@ -81,7 +85,7 @@ func lacking(ctx context.Context, repo git.Repo, tip git.Tip, needs []*room.Need
 			u.Needs = append(u.Needs, n)
 		}
 	}
-	return u, err
+	return err
 }
 
 // Text words the list, which the ledger holds, for a person.
@@ -96,7 +100,18 @@ func (u *Unmerged) Text(v text.View, l *room.Ledger) string {
 	if u.Unknown > 0 {
 		out += fmt.Sprintf("\nOf %s git cannot tell: the clone is shallow, or the work is too far back.", text.Count(u.Unknown, "other"))
 	}
-	return out
+	return strings.TrimSpace(out + "\n" + uncommitted(u.Uncommitted))
+}
+
+func uncommitted(needs []*room.Need) string {
+	if len(needs) == 0 {
+		return ""
+	}
+	var numbers []int64
+	for _, n := range needs {
+		numbers = append(numbers, n.N)
+	}
+	return "Finished with paths uncommitted, which may still lie in a worktree: " + rules.Numbers(numbers) + "."
 }
 
 func (u *Unmerged) name() string {
@@ -106,15 +121,17 @@ func (u *Unmerged) name() string {
 	return text.Line(u.Branch)
 }
 
-// The plain ledger looks at so many of the last finished needs, for so long.
+// The plain ledger looks at so many of the last finished needs, for so long. It
+// cannot tell when uncommitted paths have been dealt with, so it names them for a day.
 const (
-	recentNeeds = 50
-	recentLimit = 2 * time.Second
+	recentNeeds       = 50
+	recentLimit       = 2 * time.Second
+	recentUncommitted = 24 * time.Hour
 )
 
-// RecentUnmerged returns the plain ledger's line on unmerged work. It is "" if there is none, or no repository to ask.
-func (s Shell) RecentUnmerged(ctx context.Context, c ops.Seat, tally room.Tally) string {
-	if tally.Done+tally.Closed == 0 {
+// RecentUnmerged returns the plain ledger's lines on unmerged work. It is "" if there is none, or no repository to ask.
+func (s Shell) RecentUnmerged(ctx context.Context, c ops.Seat, l *room.Ledger) string {
+	if l.Tally.Done+l.Tally.Closed == 0 {
 		return ""
 	}
 	ctx, cancel := context.WithTimeout(ctx, recentLimit)
@@ -123,8 +140,12 @@ func (s Shell) RecentUnmerged(ctx context.Context, c ops.Seat, tally room.Tally)
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return "git was too slow to say whether finished work is merged: see `dispatch ledger --unmerged`."
-	case err != nil || len(u.Needs) == 0:
+	case err != nil:
 		return ""
 	}
-	return fmt.Sprintf("%s lacks the work of %s: see `dispatch ledger --unmerged`.", u.name(), text.Count(len(u.Needs), "recently finished need"))
+	out := uncommitted(slices.DeleteFunc(u.Uncommitted, func(n *room.Need) bool { return l.Now.Sub(n.Touched) > recentUncommitted }))
+	if len(u.Needs) > 0 {
+		out += fmt.Sprintf("\n%s lacks the work of %s: see `dispatch ledger --unmerged`.", u.name(), text.Count(len(u.Needs), "recently finished need"))
+	}
+	return strings.TrimSpace(out)
 }
