@@ -209,7 +209,7 @@ func TestARemoteSeatAndARemoteLanderThatPushes(t *testing.T) {
 	address, _ := s.serve()
 	far := site{t, t.TempDir(), origin.Clone()}
 	far.main.Git("checkout", "-q", "-b", "work")
-	cmd := far.command("mcp", "--room", address)
+	cmd := far.command("mcp", "--room", address, "--seat", "far")
 	cmd.Env = append(cmd.Env, "DISPATCH_TOKEN="+s.token("far", "--autonomy", "run"))
 	api := worker{mcptest.Start(t, cmd), far.main}
 
