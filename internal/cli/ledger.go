@@ -3,9 +3,11 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"dispatchroom/internal/cli/landing"
 	"dispatchroom/internal/cmdline"
 	"dispatchroom/internal/overview"
 	"dispatchroom/room"
@@ -51,6 +53,7 @@ With --json it prints, unpaged:
 	cmdline.ChoiceFlag(cmd, &req.Sort, "sort", "the `order`, in place of state and priority", room.LedgerSorts...)
 	flags.BoolVar(&req.Tree, "tree", false, "list each need under its parent, with the progress of each parent")
 	flags.IntVar(&req.Page, "page", 0, "show this page `number`")
+	unmerged := flags.Bool("unmerged", false, "only finished needs whose work the main branch lacks")
 	cmd.MarkFlagsMutuallyExclusive("sort", "tree")
 	cmdline.Alias(cmd, map[string]string{"tags": "tag"})
 	cmdline.CompleteFlag(cmd, "holder", a.completeSeats)
@@ -64,9 +67,30 @@ With --json it prints, unpaged:
 			}
 			req.State = ready
 		}
+		if *unmerged {
+			return a.showUnmerged(cmd, req)
+		}
 		return a.showLedger(cmd, req, *all)
 	}
 	return cmd
+}
+
+func (a *app) showUnmerged(cmd *cobra.Command, req room.LedgerRequest) error {
+	if req.State != "" || req.Tree || req.Page != 0 {
+		return cmdline.Usagef("--unmerged lists all the finished needs that match, so it takes no --state, --tree or --page")
+	}
+	var lacked *landing.Unmerged
+	o, err := look(a, func(c client) (_ *overview.Overview, err error) {
+		if lacked, err = a.landing().Unmerged(cmd.Context(), c, req); err != nil {
+			return nil, err
+		}
+		return overview.Read(cmd.Context(), c, req, true)
+	})
+	if err != nil {
+		return err
+	}
+	o.Ledger.Needs = lacked.Needs
+	return a.print(o.JSON(), lacked.Text(a.view(), o.Ledger))
 }
 
 func (a *app) showLedger(cmd *cobra.Command, req room.LedgerRequest, all bool) error {
@@ -79,7 +103,14 @@ func (a *app) showLedger(cmd *cobra.Command, req room.LedgerRequest, all bool) e
 	} else if req.Tree {
 		req.PageSize = treePage
 	}
-	o, err := look(a, func(c client) (*overview.Overview, error) { return overview.Read(cmd.Context(), c, req, a.json) })
+	var unmerged string
+	o, err := look(a, func(c client) (*overview.Overview, error) {
+		o, err := overview.Read(cmd.Context(), c, req, a.json)
+		if err == nil && !filtered && !a.json {
+			unmerged = a.landing().RecentUnmerged(cmd.Context(), c, o.Ledger)
+		}
+		return o, err
+	})
 	switch {
 	case err != nil:
 		return err
@@ -91,7 +122,7 @@ func (a *app) showLedger(cmd *cobra.Command, req room.LedgerRequest, all bool) e
 	if waiting := view.Waiting(o.Waiting); waiting != "" && !filtered {
 		out = waiting + a.elsewhere(cmd) + "\n\n" + out
 	}
-	return writeText(a.stdout, out)
+	return writeText(a.stdout, strings.TrimSpace(out+"\n\n"+unmerged))
 }
 
 // showRoomOrHelp is `dispatch` alone: how things stand where there is a room, and elsewhere how to start.

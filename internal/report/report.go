@@ -94,7 +94,7 @@ func (r *Runs) add(run *record.Run, failed bool) {
 // Read returns the report since a date or within a duration, with what waits on the caller.
 func Read(c *room.Caller, ctx context.Context, since string) (r *Report, err error) {
 	err = (*engine.Engine)(c.Room()).View(ctx, func(t *engine.Tx) (err error) {
-		r = &Report{Room: c.Room().Name(), Now: t.Now, Tally: t.Head.Tally}
+		r = &Report{Room: c.Room().Name(), Now: t.Now, Tally: t.Head.Tally, Landed: []Landed{}, Done: []Need{}, Closed: []Need{}, SentBack: []SentBack{}}
 		if r.Since, err = when.Since(cmp.Or(since, DefaultSince), t.Now.Time().Local()); err != nil {
 			return err
 		}
@@ -151,7 +151,8 @@ func (r *Report) readFinished(t *engine.Tx, first int64) {
 
 func need(n *room.Need) Need { return Need{n.N, n.Title, n.Stage(), n.HolderName()} }
 
-func needs(all []*room.Need) (listed []Need) {
+func needs(all []*room.Need) []Need {
+	listed := []Need{}
 	for _, n := range all {
 		listed = append(listed, need(n))
 	}

@@ -16,8 +16,8 @@ const MaxOutput = 8 << 10
 // An Outcome is how a command line ended.
 type Outcome struct {
 	proc.Exit
-	TimedOut bool          `json:"timedOut,omitzero"`
-	Took     time.Duration `json:"took,format:units"`
+	TimedOut bool  `json:"timedOut,omitzero"`
+	Millis   int64 `json:"millis"`
 	// Output is the end of both streams, as valid UTF-8. It may hold control characters.
 	Output string `json:"output,omitzero"`
 }
@@ -29,7 +29,7 @@ func (o Outcome) OK() bool { return o.Exit.OK() && !o.TimedOut }
 func (o Outcome) String() string {
 	switch {
 	case o.TimedOut:
-		return "ran out of time after " + o.Took.Round(time.Second).String()
+		return "ran out of time after " + (time.Duration(o.Millis) * time.Millisecond).Round(time.Second).String()
 	case o.Signal != "":
 		return "was ended by a signal (" + o.Signal + ")"
 	}
@@ -48,7 +48,7 @@ func (w *Workspace) Shell(ctx context.Context, line string, limit time.Duration)
 	if ctx.Err() != nil {
 		return Outcome{}, ctx.Err()
 	}
-	return Outcome{Exit: exit, TimedOut: limited.Err() != nil, Took: time.Since(began), Output: output.String()}, err
+	return Outcome{Exit: exit, TimedOut: limited.Err() != nil, Millis: time.Since(began).Milliseconds(), Output: output.String()}, err
 }
 
 // A tail keeps the last [MaxOutput] bytes that were written to it.

@@ -13,6 +13,7 @@ import (
 	"dispatchroom/internal/land"
 	"dispatchroom/internal/land/lander"
 	"dispatchroom/internal/ops"
+	"dispatchroom/internal/overview"
 	"dispatchroom/internal/terminal"
 	"dispatchroom/internal/text"
 	"dispatchroom/room"
@@ -125,7 +126,7 @@ func (s Shell) land(ctx context.Context, c ops.Seat, config land.Config, watch b
 		return errors.New("interrupted; what has not landed still waits")
 	}
 	if err == nil {
-		err = s.Print(result, summary(result))
+		err = s.Print(whole(result), summary(result))
 	}
 	if err == nil && len(result.SentBack)+len(result.Waits) > 0 {
 		return s.Exit(exitLeft)
@@ -148,10 +149,16 @@ func (s Shell) events(watch bool) lander.Events {
 				r.Waits = nil // the summary has the last
 			}
 			if lines := Lines(r); len(lines) > 0 && (watch || !*s.JSON) {
-				_ = s.Print(r, strings.Join(lines, "\n")) // landing goes on without a reader
+				_ = s.Print(whole(r), strings.Join(lines, "\n")) // landing goes on without a reader
 			}
 		},
 	}
+}
+
+// whole has each list in JSON, though it is empty.
+func whole(r land.Result) land.Result {
+	r.Landed, r.SentBack, r.Waits = overview.OrEmpty(r.Landed), overview.OrEmpty(r.SentBack), overview.OrEmpty(r.Waits)
+	return r
 }
 
 func orBare(needs []int64) string {

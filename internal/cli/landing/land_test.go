@@ -51,12 +51,13 @@ func TestFromDoneToAProvedLanding(t *testing.T) {
 	s.owner("pause", "hold on", "--all")
 	s.has(s.land(3, "--check", noBad), "paused")
 	s.owner("rule", "back_to_work", "--all")
-	s.owner("pause", "hold on", "--seat", "api")
+	s.owner("pause", "api", "hold on")
 	s.land(0, "--check", noBad)
 	s.stands(first, "in_review api")
 	s.owner("rule", "back_to_work", "--seat", "api")
 
 	s.has(s.land(0, "--check", noBad), "#"+first+" landed on Trunk", "with 1 check")
+	s.has(s.land(0, "--no-check", "--json"), `"landed":[]`)
 	s.stands(first, "done api")
 	s.has(s.main.Read("store.go")+s.main.Git("log", "-1", "--format=%B"), "package store", "Dispatch-Need: "+first)
 	ui.OK("claim", A{"need": second}, "Merge Trunk, which has it")
@@ -135,7 +136,7 @@ func TestTheLandingBranchsOwnCheckoutAndALongLivedBranch(t *testing.T) {
 	api.finish(bad, "bad", "x")
 	s.land(3, "--check", noBad)
 	api.finish(next, "next", "x")
-	s.has(s.land(3, "--no-check"), "#"+next+" waits", "work of #"+bad)
+	s.has(s.land(3, "--no-check", "--json"), `"waits":[{"need":`+next+`,"cause":"carries"`, "work of #"+bad)
 	s.has(s.run("ledger"), "#"+next+" waits")
 	api.tree.Git("rm", "-q", "bad")
 	api.again(bad, "mended", "x")
@@ -274,7 +275,7 @@ func TestNoAgentLandsOrSkipsTheCheck(t *testing.T) {
 	s.exits(1, "config", "land", "off", "--as", "chair")
 
 	address, board := s.serve()
-	token := s.token("bot", "--chair")
+	token := s.token("bot", "--chair", "--autonomy", "run")
 	if status, answer := request(t, "POST", address+"/rpc/landing-outcome", token, `{"request":{"branch":"main","alert":"x"}}`); status != http.StatusForbidden {
 		t.Fatalf("an agent's token records a landing: %d %s", status, answer)
 	}
@@ -288,6 +289,7 @@ func TestNoAgentLandsOrSkipsTheCheck(t *testing.T) {
 			t.Fatalf("the board finished #%s", n)
 		}
 	}
+	request(t, "POST", address+"/board/tasks/"+s.ledger()[reviewed].ID+"/approve", token, `{}`)
 	if n := s.ledger()[reviewed]; n.Awaits != "landing" {
 		t.Fatalf("the board's approval left %+v", n)
 	}

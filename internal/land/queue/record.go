@@ -73,7 +73,7 @@ func sendBack(t *engine.Tx, branch string, r *land.Return) error {
 func post(t *engine.Tx, verb record.Verb, n *rules.Need, args record.Args, check *land.Check, text string) error {
 	words := record.Words{Text: fit(text)}
 	if check != nil {
-		args.Check = &record.Check{Commit: check.Commit, Exit: check.Code, TimedOut: check.TimedOut, Flaky: check.Flaky, Millis: check.Took.Milliseconds()}
+		args.Check = &record.Check{Commit: check.Commit, Exit: check.Code, TimedOut: check.TimedOut, Flaky: check.Flaky, Millis: check.Millis}
 		words.Command = fit(check.Command)
 		if !args.Check.Passed() { // one check lands a whole batch, and its output would stand in every entry
 			words.Detail = check.Output
