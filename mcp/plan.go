@@ -54,6 +54,6 @@ func quoteLine(err error, source string) error {
 		return err
 	}
 	quoted := *refusal
-	quoted.Cause += " With a line for each need, that one starts: " + text.Short(lines[number-1], 80)
+	quoted.Cause += " With a line for each need, that one starts `" + text.Short(lines[number-1], 80) + "`."
 	return &quoted
 }

@@ -18,13 +18,49 @@ const (
 	nearbyShown   = 3
 	nearbyLooked  = 32
 	passedShown   = 3
+	impliedLooked = 32
 )
 
 // assignment returns a need with all that its holder should know.
 func assignment(t *engine.Tx, n *Need) *Work {
 	w := work(t, n)
-	w.Heard, w.Nearby = heard(t, n), nearby(t, n)
+	w.After = append(w.After, implied(t, n)...)
+	w.Heard, w.Nearby = heard(t, n), nearby(t, n, w.After)
 	return w
+}
+
+// implied returns the finished work that a need waited for without naming it: its own children,
+// its ancestors' prerequisites, and the children of a prerequisite that is an epic.
+func implied(t *engine.Tx, n *Need) (all []Before) {
+	queue := slices.Clone(n.After)
+	for above := t.Need(n.Parent); above != nil; above = t.Need(above.Parent) {
+		queue = append(queue, above.After...)
+	}
+	if n.Children.All > 0 {
+		queue = append(queue, t.Children(n.N)...)
+	}
+	var dones []int64
+	for seen := map[int64]bool{}; len(queue) > 0 && len(seen) < len(n.After)+impliedLooked; queue = queue[1:] {
+		b := t.Need(queue[0])
+		switch {
+		case seen[b.N]:
+		case b.Epic:
+			children := t.Children(b.N)
+			slices.Reverse(children) // the newest are likeliest to be lacking
+			queue = append(queue, children...)
+		case b.Satisfies() && !slices.Contains(n.After, b.N):
+			all, dones = append(all, Before{Need: b}), append(dones, b.Source.Done)
+		}
+		seen[b.N] = true
+	}
+	if all == nil {
+		return nil
+	}
+	words := t.Words(dones...)
+	for i := range all {
+		all[i].Shipped = words[dones[i]].Shipped
+	}
+	return all
 }
 
 // heard returns, oldest first, the last rulings and messages of others on a
@@ -52,13 +88,13 @@ func heard(t *engine.Tx, n *Need) (all []*Post) {
 
 // nearby returns the newest done needs that touched a need's files, other than
 // its prerequisites and what was done on the holder's own branch.
-func nearby(t *engine.Tx, n *Need) (all []Before) {
+func nearby(t *engine.Tx, n *Need, after []Before) (all []Before) {
 	if len(n.Paths()) == 0 || n.Commit == "" {
 		return nil
 	}
 	mine := rules.TerritoryOf([]rules.Reservation{n.Reservation()})
 	for _, done := range t.First(nearbyLooked, rules.Stage(rules.Done)) {
-		if done.Commit == "" || done.Branch != "" && done.Branch == n.Branch || slices.Contains(n.After, done.N) {
+		if done.Commit == "" || done.Branch != "" && done.Branch == n.Branch || slices.ContainsFunc(after, func(b Before) bool { return b.Need.N == done.N }) {
 			continue
 		}
 		if hit, path := mine.Overlap(done.Paths()); hit != 0 {

@@ -174,7 +174,7 @@ func (w *Work) CheckMerged(repo Git) {
 			}
 		}
 	}
-	if repo == nil || commits == nil {
+	if repo == nil || commits == nil || w.Need.State == rules.InReview { // a reviewer builds on nothing
 		return
 	}
 	lacked, byBranch := repo.Lacks(commits), map[string][]string{}

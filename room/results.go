@@ -123,7 +123,7 @@ type Work struct {
 	Text   string   `json:"text,omitzero"`
 	Detail string   `json:"detail,omitzero"`
 	Notes  []*Post  `json:"notes,omitempty"` // the holders' last reports; with Need.Prior, the handover
-	After  []Before `json:"after,omitempty"`
+	After  []Before `json:"after,omitempty"` // a claim's also has what it waited for through parents and epics
 
 	Shipped string   `json:"shipped,omitzero"` // what its done said, if it is done or in review
 	Where   string   `json:"where,omitzero"`   // likewise
@@ -173,6 +173,9 @@ func (n *News) Cursor(shown int) int64 {
 	}
 	return n.Posts[shown].Seq - 1
 }
+
+// Tells reports whether the page, with so many of its posts shown, says anything that should not be said twice.
+func (n *News) Tells(shown int) bool { return shown > 0 || n.Finished }
 
 // A Ledger is a page of needs.
 type Ledger struct {

@@ -86,8 +86,8 @@ func (t *Tx) ResolvePost(ref string) (seq int64, id string, err error) {
 
 // ResolveCursor is ResolvePost that also takes 0, the start.
 func (t *Tx) ResolveCursor(ref string) (int64, error) {
-	if seq, id, err := parseRef(ref); err != nil || id == "" && seq <= t.Seq {
-		return seq, err
+	if seq, id, err := parseRef(ref); err == nil && id == "" && seq <= t.Seq {
+		return seq, nil
 	}
 	seq, _, err := t.ResolvePost(ref)
 	return seq, err

@@ -324,7 +324,7 @@ func (a agent) Pass(news *room.News, shown int) (rewind func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	before := cmp.Or(c.cursors[news.Seat], session.Cursor{Position: news.Read})
-	c.cursors[news.Seat] = before.Pass(news.From, news.Cursor(shown), shown)
+	c.cursors[news.Seat] = before.Pass(news.From, news.Cursor(shown), news.Tells(shown))
 	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()

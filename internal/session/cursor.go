@@ -17,16 +17,16 @@ type Cursor struct {
 	Unsaved  bool  `json:"unsaved,omitzero"`
 }
 
-// A cursor that has passed no post is worth saving only once it has moved this far.
+// A cursor whose page told nothing is worth saving only once it has moved this far.
 const cursorSlack = 256
 
-// Pass returns the cursor after a page, which began after one post and showed some through another.
+// Pass returns the cursor after a page, which began after one post and went through another.
 // A page that was read from further ahead than the cursor moves nothing.
-func (c Cursor) Pass(from, through int64, shown int) Cursor {
+func (c Cursor) Pass(from, through int64, told bool) Cursor {
 	if from > c.Position || through <= c.Position {
 		return c
 	}
-	return Cursor{through, c.Unsaved || shown > 0 || through-c.Position >= cursorSlack}
+	return Cursor{through, c.Unsaved || told || through-c.Position >= cursorSlack}
 }
 
 // TakeBack returns the cursor without the pages since an earlier one.

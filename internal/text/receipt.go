@@ -82,7 +82,9 @@ func withoutNews(r *room.Receipt) *room.Work {
 	}
 	w := *r.Work
 	isNews := func(p *room.Post) bool { return hasPost(r.News.Posts, p) }
-	w.Heard, w.Canon = slices.DeleteFunc(slices.Clone(w.Heard), isNews), slices.DeleteFunc(slices.Clone(w.Canon), isNews)
+	for _, posts := range []*[]*room.Post{&w.Notes, &w.Heard, &w.Canon} {
+		*posts = slices.DeleteFunc(slices.Clone(*posts), isNews)
+	}
 	return &w
 }
 

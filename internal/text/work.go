@@ -21,6 +21,9 @@ func (v View) notes(now room.Time, w *room.Work, most int) []block {
 		heard = slices.Delete(heard, i, i+1)
 	}
 	posts := slices.Concat(w.Notes[max(len(w.Notes)-most, 0):], heard)
+	if w.Need.State == rules.InReview { // its done stands above
+		posts = slices.DeleteFunc(posts, func(p *room.Post) bool { return p.Seq == w.Need.Source.Done })
+	}
 	slices.SortFunc(posts, func(a, b *room.Post) int { return cmp.Compare(a.Seq, b.Seq) })
 	blocks := make([]block, len(posts))
 	for i, p := range posts {
