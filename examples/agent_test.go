@@ -63,17 +63,15 @@ func actAsAgent(host string, args []string) {
 	}
 	call("join", join)
 	if strings.Contains(prompt, "You chair") {
-		first := call("need", mcptest.Args{"title": "Limit requests", "for": "api"})
-		call("need", mcptest.Args{"title": "Show the limit", "for": "web", "after": []string{mcptest.Seq(first)}})
+		call("plan", mcptest.Args{"plan": `[{key: limit, title: Limit requests, for: api}, {title: Show the limit, for: web, after: limit}]`})
 	} else {
-		call("read_since", nil)
 		// It waits, if it is told to, for its first need only.
 		claim := mcptest.Args{}
 		if strings.Contains(prompt, "with wait") {
 			claim["wait"] = 45
 		}
-		for ; strings.Contains(call("claim", claim), " claimed #"); claim = nil {
-			call("done", mcptest.Args{"shipped": "it", "where": must(os.Getwd())})
+		for n, got := 1, call("claim", claim); strings.Contains(got, "Finish with done"); n++ {
+			got = call("done", mcptest.Args{"shipped": fmt.Sprint("work ", n, " of ", os.Getpid()), "claim": true})
 		}
 	}
 	if err := errors.Join(client.Close(), runs.Close()); err != nil {

@@ -33,17 +33,31 @@ const referenceIntro = `# MCP tools
 
 ´dispatch mcp´ serves these tools on standard input and output, to hosts that open with ´initialize´ and to those that open with ´server/discover´ (protocol 2026-07-28).
 
+## The loop
+
+A chair posts its work with one ´plan´. A worker takes N + 2 calls for N needs: ´join´, ´claim´, and a ´done(claim=true)´ for each.
+
+| Topic | Rule |
+|---|---|
+| ´done(claim=true)´ | Finishes, then claims as a bare ´claim´ would, without a ´tag´ or a ´parent´. A ´done´ that is held or refused claims nothing. |
+| What a claim shows | The need's words and handover, its parent's text, canon that the session has not seen, and what each prerequisite shipped, with a warning if HEAD lacks it. Prerequisites of its ancestors count, as do the children of one that is an epic, and its own children. |
+| News | A claim's result, empty or not, brings the seat's unread posts as far as they fit, and counts as a page of ´read_since´. It leaves out that needs were posted or claimed. |
+| A wait for work | Ends on a need, on a message for the seat, or once when the last live need ends: ´The work is finished´. In a room without needs it waits. |
+| The status table | ´read_since´ shows it only if it has changed since the session last saw it. ´join´ always does. |
+| A [reviewer](seats.md#reviewers) | Its ´claim´ takes one need that awaits review, and it answers with ´rule´. |
+
 ## Arguments
 
 | Topic | Rule |
 |---|---|
-| Posts and needs | ´12´, ´#12´, the UUID, or the UUID as a ULID. |
+| Posts and needs | ´12´, ´#12´, the UUID, or the UUID as a ULID. A need also goes by its plan and key, ´tally/store´, and by its item: ´SHOP-7´, or ´item:4´ for a number. An ambiguous name is refused with its candidates. |
+| A plan | YAML or JSON, as text or as an object. One without a ´name´ gets one from its words, so that it edits no other plan. |
 | ´as´ | Every tool takes it. Once a connection holds several seats, a call without it is refused. |
 | ´reviewed´ | Posts what the seat's autonomy dial would hold. The record keeps it as the agent's word that its human agreed. |
 | Forms | Numbers, booleans and lists may come as strings. A list may be JSON, comma-separated, or one item. Names are matched without regard to case, ´-´ or ´_´. |
 | Unset | ´null´, ´""´ and ´"null"´ leave an argument out. An empty list clears that field in an edit. |
 | The word null | It counts as an item of ´tags´ or ´files´. It is also the value of ´query´, ´tag´, ´direction´, a message's ´text´, and the board's ´content´, ´label´ and new ´title´, unless the call sends ´"null"´ for another kind of argument too. |
-| Several values | An argument that is given twice with different values is refused, as is a list of several for ´tag´, ´holder´ or ´assignee´. |
+| Several values | An argument that is given twice with different values is refused, as is a list of several for ´holder´, or for the board's ´tag´ or ´assignee´. ´edit´, ´tag´, the ´add_´ and ´remove_´ arguments and the ´need´ of ´rule´ take several. |
 | Unknown names | Refused, with the nearest right name. |
 
 ## Results
@@ -53,9 +67,9 @@ A result is plain text of under 8,000 bytes and 200 lines, in this order:
 | Part | When |
 |---|---|
 | ´PAUSED by owner (#20).´ and the human's words | While the seat is paused, refusals included. |
-| ´PANIC #21 from api´ and its words | Until ´read_since´ has shown that post. |
+| ´PANIC #21 from api´ and its words | Until ´read_since´ or a claim has shown that post. |
 | The result | A write's starts with its post's number: ´#14 claimed #12 Add rate limiter´. A held draft's starts with ´NOT POSTED´. A refusal has ´isError´, writes nothing and names the next step. |
-| ´3 unread: call read_since.´ | When posts for the seat are unread. |
+| ´3 unread: call read_since.´ | When posts for the seat are unread. That a need was posted or claimed does not count. |
 
 What does not fit is paged, and the result names the call that brings the rest. A seat's words never start a line: a title comes last on its line, and longer text has ´> ´ before each line. Control, bidirectional and invisible formatting characters are removed.
 
@@ -66,6 +80,8 @@ A retry posts nothing, and gets the first receipt with a line that says so. A ca
 | Call | Counts as a retry |
 |---|---|
 | ´done´, ´release´ | For a day, on the same need, unless the seat has taken that need again or sent these words about another, or five later reports stand on it. |
+| ´done(claim=true)´ | Likewise. It gets the first call's claim too, and that call's news again. |
+| ´plan´ | Always: what has not changed in a plan is not posted again. |
 | ´claim´ | While the seat holds the need, has posted nothing since and has no draft on it: for ten minutes in the same session, and after that session has ended for a day (ten minutes if the claim named its need). To take a second need, name it or post a status first. |
 | Any other write | For ten minutes, while it is the seat's last post and nothing has overtaken it. A message or status is new once the seat has read news. A status is also new after a new commit or a third of the ´lease´; an edit, status or ruling, after another post on its need. |
 | A draft that a person has posted, sent with ´reviewed´ | Once, within 30 days, whatever came between. |
@@ -79,7 +95,7 @@ A ´done´ or ´release´ without ´need´ is refused, with the candidates, if i
 | Several calls at once | Runs them in the order of their lines. A call that waits for news or work steps aside, and any number may wait. |
 | A slow call, such as a write that waits for the lock | Answers pings and other protocol requests meanwhile. Later writes keep their order behind it. ´ledger´ and ´read_since´ go ahead once it has taken half a second. |
 | A JSON-RPC batch | Runs its messages in order, up to 100, and answers with one array. |
-| A cancel | Ends the wait and sends no answer. A write that still waited for the lock posts nothing. A cancelled ´read_since´ passes no post. |
+| A cancel | Ends the wait and sends no answer. A write that still waited for the lock posts nothing. A cancelled ´read_since´, ´claim´ or ´done´ passes no post. |
 | A cancel that follows its answer | Has that page read again, while at most half of the connection's answered tool calls were cancelled so. Some hosts cancel every call after reading its answer. |
 | A line over 1 MiB, or JSON nested over 32 levels | Answers with a JSON-RPC error and reads on. |
 | End of input | Ends waits at once, answers every call and exits. |

@@ -124,7 +124,9 @@ func current(t *engine.Tx, seats []*Seat) []*Seat {
 // nothing. rewind takes the page back, for a call that was cancelled after all.
 func (c *Caller) Pass(news *News, shown int) (rewind func()) {
 	me := c.session()
-	before := me.MoveCursor(func(at session.Cursor) session.Cursor { return at.Pass(news.From, news.Cursor(shown), news.Tells(shown)) })
+	before := me.MoveCursor(func(at session.Cursor) session.Cursor {
+		return at.Pass(news.From, news.Cursor(shown), news.Tells(shown))
+	})
 	return func() {
 		after := me.MoveCursor(func(at session.Cursor) session.Cursor { return at.TakeBack(before) })
 		if !after.Unsaved {

@@ -124,6 +124,7 @@ func TestAPlansFaultHasItsLineAndWritesNothing(t *testing.T) {
 		edit("src/store.js]", "../store.js]"):               "Line 9 of the plan:",
 		edit("Amounts", strings.Repeat("long ", 900)):       "Line 9 of the plan: text has",
 		edit("    title: CSV", "\ttitle: CSV"):              "This is no YAML",
+		edit("name: ", "name:\u00a0"):                       "Line 1 has a no-break space",
 		edit("name: tally", ""):                             "has no name",
 		tally + "---\n" + tally:                             "Line 20 of the plan: A second document",
 		"name: x\nneeds: &all\n- {title: t, needs: *all}\n": "Line 3 of the plan: The alias *all stands inside",
@@ -146,7 +147,7 @@ func TestAPlanAsPeopleAndModelsWriteItIsTheSamePlan(t *testing.T) {
 		"fenced":  "```yaml\n" + tally + "```\n",
 		"loose": "---\n# a comment\n\n" + strings.NewReplacer("title:", "Title:", "[store]", "Tally/Store", "[db, core]", "db, core", "true", "Yes",
 			"priority: 3", "priority: P3", "2d", "48 hours", "[src]", "./src/").Replace(tally) + "\n\n---\n",
-		"JSON": "{\n\t\"name\": \"tally\",\n\t\"needs\": [\n\t\t" + `{"key":"store","title":"Store expenses \ud83d\ude00","text":"Amounts are integer cents.","files":["src\/store.js"],"tags":["db","core"],"for":null}]}`,
+		"JSON": "{\n\t\"name\": \"tally\",\n\t\"needs\": [\n\t\t" + `{"key":"store","title":"Store expenses \ud83d\ude00","text":"Amounts are integer cents.","files":["src\/store.js"],"tags":["db","core"],"for":null,"priority":2.0}]}`,
 	} {
 		if r := d.plan(source); d.posts() != posts {
 			t.Fatalf("%s: %s", name, outcomes(r))

@@ -1,5 +1,5 @@
 // Embed takes part in a room from Go, with no server in between: one seat posts
-// two needs, and another claims and finishes them in order. It uses the room of
+// a plan, and another works through it with one call a need. It uses the room of
 // the project that it is run in, so the dispatch command shows the same work.
 package main
 
@@ -11,6 +11,13 @@ import (
 
 	"dispatchroom/room"
 )
+
+const plan = `
+name: embed
+needs:
+  - {key: schema, title: Design the schema, to: builder}
+  - {key: api, title: Build the API, to: builder, after: [schema]}
+`
 
 func main() {
 	if err := run(context.Background()); err != nil {
@@ -36,29 +43,20 @@ func run(ctx context.Context) (err error) {
 		return err
 	}
 
-	var after []room.Ref
-	for _, title := range []string{"Design the schema", "Build the API"} {
-		posted, err := planner.Need(ctx, room.NeedRequest{Title: &title, To: new("builder"), After: &after})
-		if err != nil {
-			return err
-		}
-		after = []room.Ref{room.N(posted.Post.Seq)}
+	if _, err := planner.Plan(ctx, room.PlanRequest{Plan: plan}); err != nil {
+		return err
 	}
 
-	for range 2 {
-		claimed, err := builder.Claim(ctx, room.ClaimRequest{})
-		if err != nil {
-			return err
+	// A claim that found nothing ready has no post.
+	claimed, err := builder.Claim(ctx, room.ClaimRequest{})
+	for err == nil && claimed != nil && claimed.Post != nil {
+		var done *room.Receipt
+		if done, err = builder.Done(ctx, room.DoneRequest{Shipped: claimed.Need.Title, Where: "main", Claim: true}); err == nil {
+			fmt.Println("builder finished:", done.Need.Title)
+			claimed = done.Next
 		}
-		if claimed.Post == nil {
-			return errors.New("no need is ready")
-		}
-		if _, err := builder.Done(ctx, room.DoneRequest{Shipped: claimed.Need.Title, Where: "main"}); err != nil {
-			return err
-		}
-		fmt.Println("builder finished:", claimed.Need.Title)
 	}
-	return nil
+	return err
 }
 
 // sit takes a seat, as dispatch mcp --seat does.

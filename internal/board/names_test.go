@@ -1,6 +1,7 @@
 package board
 
 import (
+	"fmt"
 	"net/url"
 	"testing"
 
@@ -15,6 +16,8 @@ func TestEachRouteTakesANeedsKeyAndItem(t *testing.T) {
 	for name, title := range map[string]string{"p/a": "Alpha", "SHOP-1": "Beta", "item:1": "Gamma"} {
 		path := "/tasks/" + url.PathEscape(name)
 		equal(t, name, s.get(path).Title, title)
+		later := s.need(s.create(`"dependencies":["` + name + `"]`))
+		equal(t, "what depends on it", fmt.Sprint(later.After), fmt.Sprint([]int64{s.need("/tasks/" + name).N}))
 		s.want(201, "POST", path+"/notes", `{"author":"api","content":"A note","type":"update"}`)
 		equal(t, "its score", s.task(200, "POST", path+"/bump", "").Score, 1)
 		s.patch(path, `{"status":"in_progress","assignee":"api"}`, "in_progress", "api")
@@ -23,4 +26,5 @@ func TestEachRouteTakesANeedsKeyAndItem(t *testing.T) {
 	}
 	s.want(404, "GET", "/tasks/p%2Fnone", "")
 	s.refused(400, "GET", "/tasks/X", "", "Two")
+	s.refused(400, "POST", "/tasks", `{"title":"Later","createdBy":"lead","dependencies":["X"]}`, "Two")
 }

@@ -208,7 +208,7 @@ func priority(value *yaml.Node) (int, error) {
 	if empty(value) {
 		return rules.DefaultPriority, nil
 	}
-	number, err := strconv.Atoi(strings.TrimLeft(strings.TrimSpace(value.Value), "pP"))
+	number, err := strconv.Atoi(strings.TrimSuffix(strings.TrimLeft(strings.TrimSpace(value.Value), "pP"), ".0")) // some hosts send every number as a float
 	if err != nil {
 		return 0, Fault(value.Line, "%.40q is no priority.", value.Value).Then("Use 0 (first) to 4.")
 	}

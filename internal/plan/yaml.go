@@ -2,6 +2,7 @@ package plan
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -45,7 +46,7 @@ func document(source string) (*yaml.Node, error) {
 			_, err := measure(root, map[*yaml.Node]int{})
 			return root, err
 		case err != nil:
-			return nil, refuseSyntax(err)
+			return nil, refuseSyntax(err, source)
 		case empty(doc.Content[0]):
 		case root != nil:
 			return nil, Fault(doc.Content[0].Line, "A second document starts here.").Then("Post one plan at a time.")
@@ -63,13 +64,17 @@ func unescape(escape string) string {
 	return char
 }
 
-func refuseSyntax(err error) error {
+func refuseSyntax(err error, source string) error {
 	line, cause := 1, err.Error()
 	if found := yamlFault.FindStringSubmatch(cause); found != nil {
 		number, _ := strconv.Atoi(found[1]) // the library names no line where it is the first
 		line, cause = max(number, 1), cause[len(found[0]):]
 	}
-	return Fault(line, "This is no YAML: %.200s.", cause).Then("Indent with spaces, and quote a value that has a colon, a # or a bracket in it.")
+	next := "Indent with spaces, and quote a value that has a colon, a # or a bracket in it."
+	if before, _, found := strings.Cut(source, "\u00a0"); found {
+		next = fmt.Sprintf("Line %d has a no-break space, which YAML does not take for a space. %s", strings.Count(before, "\n")+1, next)
+	}
+	return Fault(line, "This is no YAML: %.200s.", cause).Then("%s", next)
 }
 
 // measure returns a node's size with its aliases written out, or refuses one that is past the limit.

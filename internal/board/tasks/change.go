@@ -73,7 +73,8 @@ func (w *write) fields(verb record.Verb) (post record.Post, words record.Words) 
 		return post, words
 	}
 	for _, id := range words.Dependencies {
-		if before := anyTask(w.t, id); before != nil && !before.Deleted && !slices.Contains(post.Args.After, before.N) {
+		before, err := named(w.t, id)
+		if w.err = cmp.Or(w.err, err); before != nil && !before.Deleted && !slices.Contains(post.Args.After, before.N) {
 			post.Args.After = append(post.Args.After, before.N)
 		}
 	}

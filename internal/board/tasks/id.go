@@ -9,20 +9,21 @@ import (
 	"dispatchroom/room/rules"
 )
 
-// task returns the need that is on the board under an id, or under its item or its plan's key.
-func task(t *engine.Tx, id string) (*rules.Need, error) {
-	n := anyTask(t, id)
-	if n == nil {
-		var err error
-		n, err = t.ResolveName(id)
-		if err != nil {
-			return nil, err
-		}
-	}
-	if n == nil || n.Deleted {
+// task returns the need that is on the board under a name.
+func task(t *engine.Tx, name string) (*rules.Need, error) {
+	n, err := named(t, name)
+	if err == nil && (n == nil || n.Deleted) {
 		return nil, errNoTask
 	}
-	return n, nil
+	return n, err
+}
+
+// named returns the need with an id, an item or a plan's key, also a deleted one, or nil.
+func named(t *engine.Tx, name string) (*rules.Need, error) {
+	if n := anyTask(t, name); n != nil {
+		return n, nil
+	}
+	return t.ResolveName(name)
 }
 
 // anyTask returns the need with an id, also a deleted one, or nil. The id that a task had before

@@ -123,7 +123,10 @@ func dependencies(t *engine.Tx, n *rules.Need, given []string) []string {
 	if len(given) > 0 && n.Source.After <= n.Source.Dependencies {
 		return given
 	}
-	ids := slices.DeleteFunc(slices.Clone(given), func(id string) bool { return anyTask(t, id) != nil })
+	ids := slices.DeleteFunc(slices.Clone(given), func(id string) bool {
+		n, _ := named(t, id) // one that has become ambiguous stays as it was given
+		return n != nil
+	})
 	for _, before := range t.Needs(n.After) {
 		ids = append(ids, taskID(before))
 	}
