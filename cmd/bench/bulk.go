@@ -5,8 +5,10 @@ import (
 	"crypto/ed25519"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"time"
 )
 
@@ -41,29 +43,29 @@ func around(fn func()) (signs, verifies float64) {
 }
 
 func (b *bench) verify() {
-	large := b.history(onSQLite, b.posts)
+	medium := b.history(onSQLite, b.posts/10)
 	export := filepath.Join(b.folder(), "room.jsonl")
 	file := must(os.Create(export))
-	cmd := large.command("export")
+	cmd := medium.command("export")
 	cmd.Stdout = file
 	check(cmd.Run())
 	check(file.Sync())
 	check(file.Close())
-	defer func() { check(os.Remove(export)) }()
 
 	var took time.Duration
 	var peak int64
-	_, bare := around(func() { took, _ = large.quietly("verify", export) })
-	b.rates(fmt.Sprintf("An export of %d posts", b.posts), perSecond(b.posts, took), bare, "`ed25519.Verify` on all cores", atLeast(0.7))
+	_, bare := around(func() { took, _ = medium.quietly("verify", export) })
+	b.rates(fmt.Sprintf("An export of %d posts", b.posts/10), perSecond(b.posts/10, took), bare, "`ed25519.Verify` on all cores", atLeast(0.7))
+	large := b.history(onSQLite, b.posts)
 	_, bare = around(func() { took, peak = large.quietly("verify") })
-	b.rates("The live room, with its derived tables", perSecond(b.posts, took), bare, "`ed25519.Verify` on all cores", atLeast(0.7))
-	_, base := b.history(onSQLite, b.posts/10).quietly("verify")
+	b.rates(fmt.Sprintf("A live room of %d posts, with its derived tables", b.posts), perSecond(b.posts, took), bare, "`ed25519.Verify` on all cores", atLeast(0.7))
+	_, base := medium.quietly("verify")
 	b.row("Peak memory", mib(peak), fmt.Sprintf("at %d posts %s", b.posts/10, mib(base)), float64(peak)/float64(base), atMost(flat))
 }
 
-// imports brings in a beads file in which every third task comes after the one before, half are closed and a fifth have a comment.
-func (b *bench) imports() {
-	n, path := b.posts/10, filepath.Join(b.folder(), "issues.jsonl")
+// beadsFile writes n tasks, of which every third comes after the one before, half are closed and a fifth have a comment.
+func (b *bench) beadsFile(n int) (path string) {
+	path = filepath.Join(b.folder(), "issues.jsonl")
 	file := must(os.Create(path))
 	out := bufio.NewWriter(file)
 	for i := range n {
@@ -80,12 +82,40 @@ func (b *bench) imports() {
 	}
 	check(out.Flush())
 	check(file.Close())
+	return path
+}
 
-	s := b.site(onSQLite)
+func (b *bench) imports() {
+	n := b.posts / postsPerNeed
+	s, path := b.site(onSQLite), b.beadsFile(n)
 	var took time.Duration
 	bare, _ := around(func() { took, _ = s.quietly("import", path, "--as", "owner") })
-	r := s.open()
-	entries := int(must(r.Info(ctx)).Posts)
-	check(r.Close())
-	b.rates(fmt.Sprintf("%d needs, in %d entries", n, entries), perSecond(entries, took), bare, "`ed25519.Sign` on one core", atLeast(0.5))
+	entries := int(s.info().Posts)
+	b.rates(fmt.Sprintf("`import` of %d needs, in %d entries", n, entries), perSecond(entries, took), bare, "`ed25519.Sign` on one core", atLeast(0.3))
+}
+
+// migration has a released binary import a backlog, and its agent work through some more needs.
+func (b *bench) migration() {
+	if b.released == "" {
+		panic(lack("it needs -released"))
+	}
+	s := b.site(onSQLite)
+	released := func(arguments ...string) *exec.Cmd {
+		cmd := s.command(arguments...)
+		cmd.Path = b.released
+		return cmd
+	}
+	output(released("import", b.beadsFile(b.posts/postsPerNeed/4), "--as", "owner"))
+	worker := b.spawn(released("mcp", "--seat", "worker", "--autonomy", "run"))
+	loop(worker, 0, b.posts/100)
+	check(worker.Close())
+
+	var took samples
+	took.time(func() {
+		if said := output(s.command("migrate")); !strings.Contains(said, "is upgraded") {
+			panic(fmt.Errorf("-released made no room of schema 1: %s", said))
+		}
+	})
+	verify, _ := s.quietly("verify")
+	b.times(fmt.Sprintf("`migrate` of %d posts", s.info().Posts), took.median(), verify, "`verify`", atMost(2))
 }

@@ -14,9 +14,12 @@ import (
 var ctx = context.Background()
 
 const (
-	smallRoom = 1000 // posts
-	roomSeats = 100
-	fillers   = 50 // concurrent writers, who share commits
+	smallRoom    = 1000 // posts
+	roomSeats    = 100
+	postsPerNeed = 10
+	epicSize     = 20 // with the epic itself
+	openEpic     = "open-0/need-0"
+	fillers      = 50 // concurrent writers, who share commits
 )
 
 // A filler writes a room's history through the Go API, signed and synced like any other.
@@ -50,25 +53,32 @@ func fillEach(n int, fn func(filler, i int)) {
 	})
 }
 
-// history fills a room with about this many posts: a tenth are needs, of which
-// a tenth are open, though at least enough for full pages. A hundred seats did the rest.
+// history fills a room with about this many posts. A tenth are needs, in plans of one epic each. A tenth
+// of the plans are open, though at least enough for full pages. A hundred seats did the rest.
 func (f filler) history(posts int) {
 	var seats []*room.Caller
 	for i := range roomSeats {
 		seats = append(seats, f.seat(fmt.Sprint("seat-", i), topic(i)))
 	}
-	needs := posts / 10
-	open := max(needs/10, 40)
-	reports := max((posts-2*roomSeats-open)/(needs-open)-3, 1)
-	fillEach(needs-open, func(w, i int) {
-		seat, need := seats[(w+i%2*fillers)%roomSeats], f.need(i, nil)
-		must(seat.Claim(ctx, room.ClaimRequest{Need: need}))
-		for r := range reports {
-			must(seat.Status(ctx, room.StatusRequest{Need: need, Doing: statusArgs(r)["doing"].(string)}))
+	plans := posts / postsPerNeed / epicSize
+	open := max(plans/10, 2)
+	finished := plans - open
+	reports := max((posts-int(must(f.Info(ctx)).Posts)-plans*(epicSize+2))/(finished*(epicSize-1))-2, 1)
+	post := func(name string, i int) []room.Planned {
+		return must(f.owner.Plan(ctx, room.PlanRequest{Plan: planOf(name, i*epicSize, epicSize, epicSize)})).Needs[1:]
+	}
+	fillEach(finished, func(w, i int) {
+		seat := seats[(w+i%2*fillers)%roomSeats]
+		for _, child := range post(fmt.Sprint("done-", i), i) {
+			need := room.N(child.N)
+			must(seat.Claim(ctx, room.ClaimRequest{Need: need}))
+			for r := range reports {
+				must(seat.Status(ctx, room.StatusRequest{Need: need, Doing: statusArgs(r)["doing"].(string)}))
+			}
+			must(seat.Done(ctx, room.DoneRequest{Need: need, Shipped: doneArgs(int(child.N))["shipped"].(string), Where: "internal/limit"}))
 		}
-		must(seat.Done(ctx, room.DoneRequest{Need: need, Shipped: doneArgs(i)["shipped"].(string), Where: "internal/limit"}))
 	})
-	fillEach(open, func(_, i int) { f.need(needs+i, nil) })
+	fillEach(open, func(_, i int) { post(fmt.Sprint("open-", i), finished+i) })
 	fillEach(posts-int(must(f.Info(ctx)).Posts), func(w, i int) {
 		must(seats[w].Status(ctx, room.StatusRequest{Doing: fmt.Sprint("reading page ", i)}))
 	})
@@ -78,7 +88,8 @@ func (f filler) history(posts int) {
 func (b *bench) fill(name, address string, fn func(filler)) *site {
 	write := func(s *site) {
 		progress("filling the room %s", name)
-		r := s.open()
+		// Outside the repository, so that no done waits for git.
+		r := must(room.Open(room.Options{Home: s.home, Room: s.room, Dir: b.folder()}))
 		fn(filler{r, r.As(room.Owner, record.ViaWeb)})
 		check(r.Index(ctx, func(int64, int64) {}))
 		check(r.Close())

@@ -68,6 +68,11 @@ func (b *bench) rates(what string, ours, base float64, baseName string, g goal) 
 	b.row(what, fmt.Sprintf("%.0f/s", ours), fmt.Sprintf("%s %.0f/s", baseName, base), ours/base, g)
 }
 
+// count prints a row for a number that has a limit.
+func (b *bench) count(what string, n, limit int) {
+	b.row(what, strconv.Itoa(n), "at most "+strconv.Itoa(limit), float64(n)/float64(limit), atMost(1))
+}
+
 func ms(d time.Duration) string {
 	if d >= 100*time.Millisecond {
 		return fmt.Sprintf("%.0f ms", d.Seconds()*1000)

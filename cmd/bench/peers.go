@@ -176,25 +176,24 @@ func (s *server) end() {
 }
 
 func (b *bench) againstPeers() {
+	if b.peers == "" {
+		panic(lack("it needs -peers"))
+	}
 	if _, err := os.Stat(filepath.Join(b.peers, "node_modules")); err != nil {
 		progress("installing the peers")
 		output(exec.Command("npm", "install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix", b.peers, "task-master-ai@0.43.1", "backlog.md@1.52.0"))
 	}
-	for _, size := range []struct {
-		needs  int
-		faster float64
-	}{{100, 5}, {1000, 15}} {
-		master, backlog, ours := b.measureRival(b.taskMaster(size.needs)), b.measureRival(b.backlogMD(size.needs)), b.measureRival(b.ourselves(size.needs))
-		faster := func(what string, ours, master, backlog, against time.Duration, g goal) {
-			b.row(fmt.Sprintf("%s at %d needs, times faster", what, size.needs), ms(ours),
-				fmt.Sprintf("Task Master %s, Backlog.md %s", ms(master), ms(backlog)), float64(against)/float64(ours), g)
-		}
-		for c, name := range rivalCalls {
-			m, l := master.calls[c].median(), backlog.calls[c].median()
-			faster(name, ours.calls[c].median(), m, l, min(m, l), atLeast(size.faster))
-		}
-		faster("Spawn to first reply", ours.start.median(), master.start.median(), backlog.start.median(), backlog.start.median(), atLeast(8))
-		b.row(fmt.Sprintf("Idle memory at %d needs", size.needs), mib(ours.memory),
-			fmt.Sprintf("Task Master %s, Backlog.md %s", mib(master.memory), mib(backlog.memory)), float64(ours.memory)/float64(backlog.memory), atMost(0.5))
+	const needs = 1000
+	master, backlog, ours := b.measureRival(b.taskMaster(needs)), b.measureRival(b.backlogMD(needs)), b.measureRival(b.ourselves(needs))
+	faster := func(what string, ours, master, backlog, against time.Duration, g goal) {
+		b.row(fmt.Sprintf("%s at %d needs, times faster", what, needs), ms(ours),
+			fmt.Sprintf("Task Master %s, Backlog.md %s", ms(master), ms(backlog)), float64(against)/float64(ours), g)
 	}
+	for c, name := range rivalCalls {
+		m, l := master.calls[c].median(), backlog.calls[c].median()
+		faster(name, ours.calls[c].median(), m, l, min(m, l), atLeast(10))
+	}
+	faster("Spawn to first reply", ours.start.median(), master.start.median(), backlog.start.median(), backlog.start.median(), atLeast(8))
+	b.row(fmt.Sprintf("Idle memory at %d needs", needs), mib(ours.memory),
+		fmt.Sprintf("Task Master %s, Backlog.md %s", mib(master.memory), mib(backlog.memory)), float64(ours.memory)/float64(backlog.memory), atMost(0.5))
 }

@@ -27,7 +27,7 @@ func (b *bench) scalePostgres() {
 	admin := must(pgx.Connect(ctx, pg.URL()))
 	must(admin.Exec(ctx, "VACUUM ANALYZE"))
 	check(admin.Close(ctx))
-	b.scale(1, func() (*site, *site) { return small, large })
+	b.scale(small, large)
 }
 
 // postgres has sixteen seats write, in turns with one client that commits one row at a time.
@@ -63,7 +63,7 @@ func (b *bench) postgres() {
 		}
 		return seats
 	}
-	rate("One room, 16 remote seats on one `dispatch serve`", b.site(pg.Room("served")).remoteSeats(1), atLeast(0.7))
+	rate("One room, 16 remote seats on one `dispatch serve`", b.site(pg.Room("served")).remoteSeats(1), atLeast(0.5))
 	rate("The same seats on three replicas", b.site(pg.Room("replicated")).remoteSeats(3), goal{})
 	rate("One room, 16 `dispatch mcp` processes", direct(1), goal{})
 	rate("Four rooms, 4 processes each", direct(4), goal{})

@@ -22,12 +22,17 @@ type site struct {
 // site returns an empty room: on SQLite, or at a postgres:// URL.
 func (b *bench) site(address string) *site {
 	s := &site{b: b, home: b.folder(), room: address, dir: b.folder()}
-	for _, git := range [][]string{{"init", "-q"}, {"-c", "user.name=bench", "-c", "user.email=bench@example.com", "commit", "-q", "--allow-empty", "-m", "Start"}} {
-		cmd := exec.Command("git", git...)
-		cmd.Dir = s.dir
-		output(cmd)
-	}
+	s.git("init", "-q", "-b", "main")
+	s.git("config", "user.name", "bench")
+	s.git("config", "user.email", "bench@example.com")
+	s.git("commit", "-q", "--allow-empty", "-m", "Start")
 	return s
+}
+
+func (s *site) git(arguments ...string) {
+	cmd := exec.Command("git", arguments...)
+	cmd.Dir, cmd.Env = s.dir, s.command().Env
+	output(cmd)
 }
 
 const onSQLite = "bench"
@@ -41,6 +46,12 @@ func (s *site) command(arguments ...string) *exec.Cmd {
 // open opens the room in this process, to fill it.
 func (s *site) open() *room.Room {
 	return must(room.Open(room.Options{Home: s.home, Room: s.room, Dir: s.dir}))
+}
+
+func (s *site) info() *room.Info {
+	r := s.open()
+	defer func() { check(r.Close()) }()
+	return must(r.Info(ctx))
 }
 
 // A server is an MCP server process.
@@ -73,7 +84,7 @@ func (b *bench) floorOn(dir string, flags ...string) *server {
 // warmFloor returns a floor whose write-ahead log has stopped growing, which makes its syncs cheaper.
 func (b *bench) warmFloor() *server {
 	floor := b.floorOn(b.folder())
-	for i := range 2000 {
+	for i := range 2 * b.rounds {
 		floor.call("write", args{"text": title(i)})
 	}
 	return floor
@@ -123,6 +134,10 @@ const needText = "Use a token bucket for each API key, answer 429 with Retry-Aft
 
 func statusArgs(i int) args {
 	return args{"doing": fmt.Sprintf("wrote test %d of the bucket's refill", i)}
+}
+
+func doneAndClaimArgs(i int) args {
+	return args{"shipped": doneArgs(i)["shipped"], "claim": true}
 }
 
 func doneArgs(i int) args {

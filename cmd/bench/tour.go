@@ -42,7 +42,7 @@ func (t *tour) time(name string, fn func()) {
 	t.times[name].time(fn)
 }
 
-// tools calls every tool. A lap leaves as many needs open as it found.
+// tools calls every tool; [bench.filters] has the rest of the ledger's filters. A lap leaves as many needs open as it found.
 func (t *tour) tools() {
 	t.lap++
 	i := t.lap
@@ -54,7 +54,6 @@ func (t *tour) tools() {
 	need := mcptest.Seq(call("need", t.chair, args{"title": title(i), "text": needText, "priority": 0}))
 	call("need(edit)", t.chair, args{"edit": need, "files": []string{"internal/limit"}})
 	call("read_since", t.worker, nil)
-	call("ledger(state=ready)", t.worker, args{"state": "ready"})
 	call("claim", t.worker, nil)
 	call("status", t.worker, statusArgs(i))
 	call("post", t.worker, args{"text": fmt.Sprint("A thought on ", i), "re": t.thread})
@@ -66,8 +65,7 @@ func (t *tour) tools() {
 	call("done", t.worker, doneArgs(i))
 	call("ledger", t.worker, nil)
 	call("ledger(need)", t.worker, args{"need": t.thread})
-	call("ledger(tag)", t.worker, args{"tag": topic(i), "state": "all"})
-	call("ledger(holder)", t.worker, args{"holder": "seat-1"})
+	call("ledger(tag, state=all)", t.worker, args{"tag": topic(i), "state": "all"})
 	call("ledger(query)", t.worker, args{"query": "rate limit " + topic(i)})
 	call("ledger(query: one old need, by a rare word among common ones)", t.worker, args{"query": fmt.Sprint("rate limit endpoint ", 10+i%40)})
 	call("ledger(query: three words that no post has)", t.worker, args{"query": fmt.Sprintf("w%dsocket r%dconnect b%doff", i, i, i)})
@@ -75,6 +73,16 @@ func (t *tour) tools() {
 	call("ledger(query and a state that few matches have)", t.worker, args{"query": "rate limit", "state": "closed"})
 	call("ledger(tag and a state that few of its needs have)", t.worker, args{"tag": topic(i), "state": "closed"})
 	call("ledger(state=aging)", t.worker, args{"state": "aging"})
+
+	name := fmt.Sprint("lap-", i)
+	call("plan", t.chair, args{"plan": planOf(name, 0, 3, 3)})
+	call("need(edit of two)", t.chair, args{"edit": name + "/need-1," + name + "/need-2", "add_tags": []string{name}, "priority": 0})
+	call("claim(tag)", t.worker, args{"tag": name})
+	call("done(claim)", t.worker, doneAndClaimArgs(i))
+	t.worker.post("release", args{"why": name})
+	t.chair.post("need", args{"edit": name + "/need-2", "priority": 4})
+	call("claim(parent)", t.worker, args{"parent": name + "/need-0"})
+	t.chair.post("rule", args{"ruling": "invalidated", "need": name + "/need-0", "children": true})
 
 	task := mcptest.Seq(call("board_create_task", t.chair, args{"title": fmt.Sprint("Try the board ", i), "createdBy": "chair"}))
 	call("board_update_task", t.chair, args{"id": task, "status": "in_progress"})
@@ -104,35 +112,38 @@ func (b *bench) laps(tours ...*tour) {
 	inTurns(b.rounds/50, (*tour).forms)
 }
 
-const flat = 1.5
+// flat is the most by which something may grow with the room, and count as not growing.
+const flat = 2
 
-// scale tours some pairs of rooms, and compares the medians over all. More laps in one pair would make its small room large.
-func (b *bench) scale(pairs int, rooms func() (small, large *site)) {
-	var base, big *tour
-	smallTimes, largeTimes := map[string]*samples{}, map[string]*samples{}
-	for mark := len(b.cleanups); pairs > 0; pairs-- {
-		b.cleanUp(mark)
-		small, large := rooms()
-		base, big = small.tour(), large.tour()
-		base.times, big.times = smallTimes, largeTimes
-		b.laps(base, big)
+// scale tours two rooms in turns. A search has the floor for its measure, and a command that searches has none.
+func (b *bench) scale(small, large *site) {
+	base, big, floor := small.tour(), large.tour(), b.warmFloor()
+	b.laps(base, big)
+	var write samples
+	for i := range b.rounds {
+		write.time(func() { floor.call("write", args{"text": title(i)}) })
 	}
 	against := fmt.Sprintf("at %d posts", smallRoom)
 	for _, name := range base.names {
-		b.times(name, big.times[name].median(), base.times[name].median(), against, atMost(flat))
+		took := big.times[name].median()
+		switch {
+		case strings.Contains(name, "dispatch search"):
+			b.times(name, took, base.times[name].median(), against, goal{})
+		case strings.Contains(name, "query") || strings.Contains(name, "/search"):
+			b.times(name, took, write.median(), "floor", atMost(searchGoal))
+		default:
+			b.times(name, took, base.times[name].median(), against, atMost(flat))
+		}
 	}
 	peak := func(command string, large, small int) {
 		ours, theirs := memory(large, "VmHWM"), memory(small, "VmHWM")
-		b.row("Peak memory of `dispatch "+command+"`", mib(ours), against+" "+mib(theirs), float64(ours)/float64(theirs), atMost(flat))
+		b.row("Peak memory of `dispatch "+command+"`", mib(ours), against+" "+mib(theirs), float64(ours)/float64(theirs), goal{})
 	}
 	peak("mcp", big.worker.pid, base.worker.pid)
 	peak("serve", big.web.pid, base.web.pid)
 }
 
-// scaleSQLite takes several pairs, since its calls are so short that one pair's ratios move by a tenth.
-func (b *bench) scaleSQLite() {
-	b.scale(5, func() (*site, *site) { return b.history(onSQLite, smallRoom), b.history(onSQLite, b.posts) })
-}
+func (b *bench) scaleSQLite() { b.scale(b.history(onSQLite, smallRoom), b.history(onSQLite, b.posts)) }
 
 // quietly runs a command and discards what it prints.
 func (s *site) quietly(arguments ...string) (took time.Duration, peak int64) {

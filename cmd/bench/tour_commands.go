@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"dispatchroom/internal/mcptest"
+	"dispatchroom/room"
 )
 
 // commands runs every command whose job does not take in the whole room.
@@ -38,6 +40,13 @@ func (t *tour) commands() {
 	chair("token", "seat-4")
 	chair("config", "idle", "9h")
 	run("ledger")
+	run("ledger --tree")
+	run("ledger --tree --parent", openEpic)
+	run("ready")
+	for _, order := range room.LedgerSorts {
+		run("ledger --sort " + order)
+	}
+	run("log --since", time.Now().Format(time.RFC3339))
 	run("show", need)
 	run("log -n 20")
 	run("log -n 20 --json")
