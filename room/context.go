@@ -2,6 +2,7 @@ package room
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"dispatchroom/internal/engine"
@@ -20,6 +21,21 @@ const (
 	passedShown   = 3
 	impliedLooked = 32
 )
+
+// Assignment returns a need with all that its holder should know, and the orientation for its role.
+func (r *Room) Assignment(ctx context.Context, need Ref) (w *Work, o Orientation, err error) {
+	err = r.engine().View(ctx, func(t *engine.Tx) error {
+		n, err := t.ResolveNeed(string(need))
+		if err != nil {
+			return err
+		}
+		w, o = assignment(t, n), orientation(t)
+		elsewhere := func(p *Post) bool { return p.Post.For != "" && p.Post.For != n.For }
+		o.Canon, o.Sections = slices.DeleteFunc(o.Canon, elsewhere), slices.DeleteFunc(o.Sections, elsewhere)
+		return nil
+	})
+	return w, o, err
+}
 
 // assignment returns a need with all that its holder should know.
 func assignment(t *engine.Tx, n *Need) *Work {

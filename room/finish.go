@@ -15,6 +15,9 @@ import (
 
 // Done finishes a need. It goes into review instead if it was posted so, or if its work has to land first.
 func (c *Caller) Done(ctx context.Context, req DoneRequest) (r *Receipt, err error) {
+	if err := c.commitLeftovers(ctx, req.Need, req.Shipped); err != nil {
+		return nil, err
+	}
 	w := c.checkout()
 	if err := w.name(req.Commit); err != nil {
 		return nil, err
@@ -22,10 +25,10 @@ func (c *Caller) Done(ctx context.Context, req DoneRequest) (r *Receipt, err err
 	w.askBranches(ctx, c)
 	post := record.Post{Verb: record.Done, Args: w.stamp}
 	words := record.Words{Shipped: strings.TrimSpace(req.Shipped), Where: cmp.Or(strings.TrimSpace(req.Where), submit.DefaultWhere(&post.Args))}
-	compose := func(t *engine.Tx, _ *Seat) (submit.Call, error) {
+	compose := func(t *engine.Tx, me *Seat) (submit.Call, error) {
 		call, err := c.report(t, req.Need, post, words, req.Reviewed)
 		call.ThenClaims = req.Claim
-		call.Complete = func() (bool, error) { return true, w.judge(t, call.Entry) }
+		call.Complete = func() (bool, error) { return true, cmp.Or(c.checkWorktree(t, me, call.Entry), w.judge(t, call.Entry)) }
 		return call, err
 	}
 	if req.Claim {
@@ -41,6 +44,7 @@ func (c *Caller) Done(ctx context.Context, req DoneRequest) (r *Receipt, err err
 
 // Release gives a need back, or the review of one.
 func (c *Caller) Release(ctx context.Context, req ReleaseRequest) (*Receipt, error) {
+	_ = c.commitLeftovers(ctx, req.Need, "Unfinished: "+req.Why) // what cannot be committed is counted as uncommitted
 	w := c.checkout()
 	return w.remark(c.followUp(ctx, func(t *engine.Tx, me *Seat) (call submit.Call, err error) {
 		post := record.Post{Verb: record.Release, Args: w.stamp}

@@ -26,6 +26,8 @@ type Filter struct {
 	ChildOf []int64
 	// Since is the first entry of those of which one must have posted, been about, or finished it.
 	Since int64
+	// Roles lists those of which it must be for one, unless it is empty.
+	Roles []string
 	// Among lists the only needs that count, unless it is nil.
 	Among []int64
 }
@@ -33,7 +35,7 @@ type Filter struct {
 // Empty reports whether the filter picks all.
 func (f *Filter) Empty() bool { return len(f.where(new(arguments))) == 0 }
 
-// where returns the filter's conditions. Each finds its needs by an index of its own.
+// where returns the filter's conditions. Each but that on roles finds its needs by an index of its own.
 func (f *Filter) where(args *arguments) (conditions []string) {
 	in := func(queries ...string) {
 		conditions = append(conditions, `n IN (`+strings.Join(queries, " UNION ALL ")+`)`)
@@ -43,6 +45,13 @@ func (f *Filter) where(args *arguments) (conditions []string) {
 	}
 	for _, tag := range f.Tags {
 		in(`SELECT need FROM need_tags WHERE tag = ` + args.add(strings.ToLower(tag)))
+	}
+	if len(f.Roles) > 0 {
+		var roles []string
+		for _, role := range f.Roles {
+			roles = append(roles, args.add(role))
+		}
+		conditions = append(conditions, `role IN (`+strings.Join(roles, ", ")+`)`)
 	}
 	const held, bylined = `SELECT n FROM needs WHERE holder <> '' AND holder = `, `SELECT n FROM needs WHERE byline <> '' AND byline = `
 	if f.Holder != "" {

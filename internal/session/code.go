@@ -91,8 +91,8 @@ func redeem(t *engine.Tx, a *Arrival) error {
 	return t.NewSeat(args)
 }
 
-// checkUninvited keeps a handle that a person has invited for whoever has the code, so that nobody takes it on other terms.
-func checkUninvited(t *engine.Tx, handle string) error {
+// CheckUninvited keeps a handle that a person has invited for whoever has the code, so that nobody takes it on other terms.
+func CheckUninvited(t *engine.Tx, handle string) error {
 	inv := store.Invitations.Get(t, handle)
 	if inv == nil {
 		return nil

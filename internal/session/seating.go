@@ -130,7 +130,7 @@ func (c *Conn) admit(t *engine.Tx, a *Arrival) (stale []*Caller, err error) {
 	case seat != nil:
 		return stale, c.comeBack(t, a, seat)
 	}
-	if err := checkUninvited(t, a.Handle); err != nil {
+	if err := CheckUninvited(t, a.Handle); err != nil {
 		return nil, err
 	}
 	grant := walkInGrant
@@ -155,7 +155,7 @@ func seatChild(t *engine.Tx, a *Arrival, root *Caller) error {
 	switch {
 	case seat == nil:
 		args.Parent, args.Steward, args.Custody, args.Ends = parent.Handle, parent.Steward, rules.CustodySession, parent.Ends
-		if err := checkUninvited(t, a.Handle); err != nil {
+		if err := CheckUninvited(t, a.Handle); err != nil {
 			return err
 		}
 		return t.NewSeat(args)

@@ -134,7 +134,15 @@ func (w *Workspace) MergeIn(ctx context.Context, commit, message string) ([]stri
 	if err != nil {
 		return nil, err
 	}
-	err = w.Merge(ctx, commit, message)
+	base, err := w.MergeBase(ctx, head, commit)
+	switch {
+	case err != nil || base == commit:
+		return nil, err
+	case base == head: // a merge commit would pass for work
+		err = w.Command("merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore").Names(commit).Slow().Run(ctx)
+	default:
+		err = w.Merge(ctx, commit, message)
+	}
 	failure, ok := errors.AsType[*git.Error](err)
 	switch {
 	case err == nil:

@@ -129,6 +129,32 @@ func (w *Workspace) Remove(ctx context.Context) (kept string, err error) {
 	return kept, worktrees.Remove(ctx, w.Dir)
 }
 
+// Abandon removes a worktree that git was killed while making, and that nobody has worked in. It keeps nothing.
+func (w *Workspace) Abandon(ctx context.Context) error {
+	worktrees, err := w.owner.LockWorktrees(ctx)
+	if err != nil {
+		return err
+	}
+	defer worktrees.Unlock()
+	if os.Remove(w.Dir) == nil || !exists(w.Dir) { // it was empty
+		return nil
+	}
+	return w.owner.Command("worktree", "remove", "--force", "--force").Names(w.Dir).Slow().Run(ctx)
+}
+
+// ClearLocks removes the lock files that a git command leaves when it is killed. Nothing may be running in the worktree.
+func (w *Workspace) ClearLocks(ctx context.Context, branch string) error {
+	gitDir, err := w.GitDir(ctx)
+	if err != nil {
+		return err
+	}
+	common := filepath.Dir(filepath.Dir(gitDir))
+	for _, file := range []string{filepath.Join(gitDir, "index"), filepath.Join(gitDir, "HEAD"), filepath.Join(common, git.BranchPrefix+branch)} {
+		_ = os.Remove(file + ".lock") // most often there is none, and git names one that stays
+	}
+	return nil
+}
+
 // checkSubmodules refuses work in a submodule, whose repository is removed with the worktree.
 func (w *Workspace) checkSubmodules(ctx context.Context) error {
 	paths, err := w.Submodules(ctx)

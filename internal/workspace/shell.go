@@ -8,6 +8,7 @@ import (
 
 	"dispatchroom/internal/git"
 	"dispatchroom/internal/proc"
+	"dispatchroom/internal/secret"
 )
 
 // MaxOutput is how many bytes of a command's output are kept, from its end.
@@ -18,7 +19,7 @@ type Outcome struct {
 	proc.Exit
 	TimedOut bool  `json:"timedOut,omitzero"`
 	Millis   int64 `json:"millis"`
-	// Output is the end of both streams, as valid UTF-8. It may hold control characters.
+	// Output is the end of both streams, as valid UTF-8 and without secrets. It may hold control characters.
 	Output string `json:"output,omitzero"`
 }
 
@@ -48,7 +49,7 @@ func (w *Workspace) Shell(ctx context.Context, line string, limit time.Duration)
 	if ctx.Err() != nil {
 		return Outcome{}, ctx.Err()
 	}
-	return Outcome{Exit: exit, TimedOut: limited.Err() != nil, Millis: time.Since(began).Milliseconds(), Output: output.String()}, err
+	return Outcome{Exit: exit, TimedOut: limited.Err() != nil, Millis: time.Since(began).Milliseconds(), Output: secret.Hide(output.String())}, err
 }
 
 // A tail keeps the last [MaxOutput] bytes that were written to it.

@@ -23,9 +23,9 @@ type Workspace struct {
 }
 
 // Open returns the worktree at dir, as it was left. If there is none it makes one on
-// the branch, which begins at the commit start if it is new. Submodules are filled.
+// the branch, which begins at the commit start if it is new, or without a branch at that commit. Submodules are filled.
 func Open(ctx context.Context, repo git.Repo, dir, branch, start string) (*Workspace, error) {
-	if !repo.IsBranchName(ctx, branch) {
+	if branch != "" && !repo.IsBranchName(ctx, branch) {
 		return nil, fmt.Errorf("%.80q is no name for a branch", branch)
 	}
 	w, err := At(repo, dir)

@@ -168,6 +168,8 @@ func (s *step) allow(a *act) error {
 		return nil // the review has rules of its own
 	case s.args.Ruling == Release && n.Reviewer != "":
 		return nil
+	case s.e.Post.Verb == record.Claim && me.Managed && n.State == Blocked:
+		return nil // its agent has gone, and another starts once the blocker is answered
 	case a.by == holder && !mine && n.Live():
 		return s.refuseNotHolder(n)
 	case a.by == editor && s.e.Seat == Board: // which edits finished needs too

@@ -128,25 +128,6 @@ func (s *step) sendBack() error {
 	return CheckName("cause", s.args.Way)
 }
 
-// ran records the end of an agent's run. One that failed uses an attempt of the need that its seat still holds.
-func (s *step) ran() error {
-	if s.args.Run == nil || !s.author.Managed {
-		return Refuse(Invalid, "Only a seat of `dispatch run` reports a run, and it gives its figures.").Then("Report with status instead.")
-	}
-	if n := s.target; n.HeldBy(s.e.Seat) {
-		n = s.editNeed(n.N)
-		s.stamp(n)
-		if s.args.Attempt && n.State != Paused {
-			n.Notes = newest(with(n.Notes, s.e.Seq), keptNotes)
-			s.useAttempt(n)
-		}
-		if n.Stalled == s.e.Seq {
-			s.reopen(n)
-		}
-	}
-	return CheckName("outcome", s.args.Way)
-}
-
 func (s *step) useAttempt(n *Need) {
 	n.Attempts++
 	if n.Attempts >= cmp.Or(n.MaxAttempts, DefaultAttempts) {

@@ -73,7 +73,7 @@ func (s *step) seatAgent(seat *Seat) error {
 		return Refuse(Forbidden, "A seat that joins by itself is never a chair.").AskHuman("invite %s --chair", a.Handle)
 	case ownWord && a.Reviewer:
 		return Refuse(Forbidden, "A seat that joins by itself is never a reviewer.").AskHuman("invite %s --reviewer", a.Handle)
-	case s.Head.Charter.Settings.Door == "code" && (a.Way == WayLaunch || a.Way == WayWalkIn):
+	case s.Head.Charter.Settings.Door == "code" && !a.Managed && (a.Way == WayLaunch || a.Way == WayWalkIn):
 		return Refuse(Forbidden, "This room seats newcomers only by a pairing code.").
 			Then("Ask your human to run `dispatch invite %s`, then call join with the code.", a.Handle).OrRun("invite %s", a.Handle)
 	}

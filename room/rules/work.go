@@ -25,7 +25,9 @@ func (s *step) claim() error {
 	case me.Handle == Board:
 		return Refuse(Forbidden, "The board claims for a byline.").Then("Move the task to in_progress.")
 	case old.State == Claimed && slices.Contains(me.Handed, old.N):
-	case old.State == Claimed:
+	case me.Managed && old.Held() && !old.Proxy && s.seat(old.Holder).Managed && s.seat(old.Holder).Steward == me.Steward:
+		// Each run begins with a claim, and whichever of a person's seats is free takes up what another has left.
+	case old.Held():
 		return s.refuseHeld(old)
 	default:
 		if err := CheckClaim(old, me); err != nil {
@@ -51,7 +53,7 @@ func CheckClaim(n *Need, me *Seat) error {
 	switch {
 	case n.To != "" && n.To != me.Handle:
 		return Refuse(Forbidden, "#%d is addressed to %s.", n.N, n.To).Then(claimAnother).OrRun("rule assign %d --seat %s", n.N, me.Handle)
-	case !me.HasRole(n.For):
+	case !me.HasRole(n.For) && (!me.Managed || n.For == ChairRole):
 		return Refuse(Forbidden, "#%d is for the role %s, which %s lacks.", n.N, n.For, me.Handle).Then(claimAnother).OrRun("rule assign %d --seat %s", n.N, me.Handle)
 	case len(n.Dead) > 0:
 		return Refuse(Conflict, "#%d waits on %s, which was invalidated, so a chair must edit or close it.", n.N, Numbers(n.Dead)).Then(claimAnother)
