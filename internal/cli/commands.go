@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dispatchroom/internal/cli/landing"
+	"dispatchroom/internal/cli/team"
 	"dispatchroom/internal/cli/upkeep"
 	"dispatchroom/internal/locate"
 )
@@ -24,6 +25,7 @@ func (a *app) groups() []group {
 	return []group{
 		{"Start here", []*cobra.Command{
 			a.planCommand(),
+			a.team().RunCommand(),
 			a.setupCommand(),
 			a.ledgerCommand(),
 			a.deskCommand(),
@@ -39,6 +41,7 @@ func (a *app) groups() []group {
 			a.showCommand(),
 			a.logCommand(),
 			a.watchCommand(),
+			a.team().LogsCommand(),
 			a.rosterCommand(),
 			a.searchCommand(),
 			a.landing().ReportCommand(),
@@ -90,6 +93,14 @@ func (a *app) landing() landing.Shell {
 		Place:   func() (*locate.Place, error) { return locate.Find(locate.Options{Home: a.home, Room: a.room}) },
 		Signer:  a.upkeep().Signer, Print: a.print, View: a.view, Exit: func(code int) error { return exitCode(code) },
 		JSON: &a.json, Stdout: a.stdout, Stderr: a.stderr,
+	}
+}
+
+func (a *app) team() team.Shell {
+	shared := a.landing()
+	return team.Shell{
+		Open: a.open, Place: shared.Place, SealKey: func() string { return a.seal }, Signer: shared.Signer, CompleteNeeds: a.completeNeeds,
+		Print: a.print, Confirm: a.confirm, Exit: shared.Exit, JSON: &a.json, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr,
 	}
 }
 

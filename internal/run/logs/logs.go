@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 	"unicode/utf8"
 )
 
@@ -69,6 +70,16 @@ func (l Log) Size() (int64, error) {
 		return 0, err
 	}
 	return last + info.Size(), nil
+}
+
+// Modified returns when the log was last written to, or the zero time.
+func (l Log) Modified() time.Time {
+	if starts, _ := l.parts(); len(starts) > 0 {
+		if info, err := os.Stat(l.part(starts[len(starts)-1])); err == nil {
+			return info.ModTime()
+		}
+	}
+	return time.Time{}
 }
 
 // A Chunk is a stretch of a log.
