@@ -2,6 +2,8 @@ package git
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -73,6 +75,9 @@ func (r Repo) path(ctx context.Context, options ...string) (string, error) {
 func CopyIndex(gitDir, to string) error {
 	index := filepath.Join(gitDir, "index")
 	info, err := os.Stat(index)
+	if errors.Is(err, fs.ErrNotExist) { // nothing has ever been staged, and git takes no index for an empty one
+		return os.RemoveAll(to)
+	}
 	if err != nil {
 		return err
 	}
