@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"dispatchroom/internal/engine"
+	"dispatchroom/internal/pick"
 	"dispatchroom/internal/session"
+	"dispatchroom/internal/spelling"
 	"dispatchroom/internal/submit"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -149,13 +151,13 @@ func (cl *claiming) mustWait(ctx context.Context) (bool, error) {
 }
 
 // compose returns the call, whose Complete picks the need if none is named, and what it picks from.
-func (cl *claiming) compose(t *engine.Tx, me *Seat, post record.Post) (submit.Call, choice, error) {
+func (cl *claiming) compose(t *engine.Tx, me *Seat, post record.Post) (submit.Call, pick.Choice, error) {
 	cl.began = cmp.Or(cl.began, t.Seq)
 	post.Args.Files, post.Args.Picked = cl.req.Files, cl.req.Need == ""
 	call, err := cl.report(t, cl.req.Need, post, record.Words{}, cl.req.Reviewed)
-	among := choice{files: cl.req.Files, filter: store.Filter{Tags: tidy(cl.req.Tags, token)}}
+	among := pick.Choice{Files: cl.req.Files, Filter: store.Filter{Tags: spelling.List(cl.req.Tags, spelling.Word)}}
 	if err == nil && cl.req.Parent != "" {
-		among.filter.Below, err = resolveNeed(t, cl.req.Parent)
+		among.Filter.Below, err = resolveNeed(t, cl.req.Parent)
 	}
 	err = cmp.Or(err, rules.CheckCount("tags", len(cl.req.Tags)))
 	e, pause := call.Entry, t.PauseOf(me)
@@ -164,10 +166,10 @@ func (cl *claiming) compose(t *engine.Tx, me *Seat, post record.Post) (submit.Ca
 	if named == nil && err == nil && pause != 0 {
 		return call, among, rules.RefusePaused(me, pause, t.Charter())
 	}
-	call.Follows, call.Among = cl.follows, among.filter
+	call.Follows, call.Among = cl.follows, among.Filter
 	call.Complete = func() (bool, error) {
 		if e.Post.Re == "" {
-			for _, n := range claimable(t, me, among, 1) {
+			for _, n := range pick.Claimable(t, me, among, 1) {
 				e.Post.Re = n.ID
 			}
 		}

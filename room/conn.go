@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"dispatchroom/internal/session"
+	"dispatchroom/internal/spelling"
 	"dispatchroom/room/rules"
 )
 
@@ -20,8 +21,8 @@ func (r *Room) Connect() *Conn { return (*Conn)(session.Connect(r.engine())) }
 // that is refused, each later call tries again, so an approval needs no restart.
 func (c *Conn) Launch(ctx context.Context, launch Launch) error {
 	return c.session().Launch(ctx, session.Arrival{
-		Handle: rules.Name(launch.Seat), Roles: tidy(launch.Roles, rules.Name), Chair: launch.Chair, Reviewer: launch.Reviewer,
-		Dials: rules.Dials{Autonomy: token(launch.Autonomy), Cadence: token(launch.Cadence)},
+		Handle: rules.Name(launch.Seat), Roles: spelling.List(launch.Roles, rules.Name), Chair: launch.Chair, Reviewer: launch.Reviewer,
+		Dials: rules.Dials{Autonomy: spelling.Word(launch.Autonomy), Cadence: spelling.Word(launch.Cadence)},
 	})
 }
 

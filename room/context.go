@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"dispatchroom/internal/engine"
+	"dispatchroom/internal/pick"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
 )
@@ -122,8 +123,8 @@ func nearby(t *engine.Tx, n *Need, after []Before) (all []Before) {
 }
 
 // passedOver returns the first ready needs, with why a claim did not take each.
-func passedOver(t *engine.Tx, me *Seat, among choice) (all []Passed) {
-	ready := t.List(among.filter, t.Head.Tally, []rules.Stage{rules.StageReady}, 0, passedShown)
+func passedOver(t *engine.Tx, me *Seat, among pick.Choice) (all []Passed) {
+	ready := t.List(among.Filter, t.Head.Tally, []rules.Stage{rules.StageReady}, 0, passedShown)
 	if len(ready) == 0 {
 		return nil
 	}
@@ -140,7 +141,7 @@ func passedOver(t *engine.Tx, me *Seat, among choice) (all []Passed) {
 		case n.JustReleased(me.Handle, t.Now):
 			p.Why = PassedReleased
 		default:
-			other, _ := territory.Overlap(slices.Concat(n.Files, among.files))
+			other, _ := territory.Overlap(slices.Concat(n.Files, among.Files))
 			p.Why, p.Other = PassedFiles, t.Need(other)
 		}
 		all = append(all, p)

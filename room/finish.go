@@ -8,6 +8,7 @@ import (
 
 	"dispatchroom/internal/engine"
 	"dispatchroom/internal/git"
+	"dispatchroom/internal/spelling"
 	"dispatchroom/internal/submit"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -81,7 +82,7 @@ func (c *Caller) checkout() *checkout {
 
 // name takes the commit that a caller without a worktree names. No other may stand in for a worktree's.
 func (w *checkout) name(commit string) error {
-	switch commit = token(commit); {
+	switch commit = spelling.Word(commit); {
 	case commit == "" || len(commit) >= 4 && strings.HasPrefix(w.stamp.Commit, commit):
 	case w.stamp.Branch+w.stamp.Commit != "":
 		return rules.Refuse(rules.Invalid, "Your work is what your worktree has checked out, and that is not %.70q.", commit).Then("Leave out commit.")

@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"dispatchroom/internal/engine"
+	"dispatchroom/internal/pick"
 	"dispatchroom/internal/session"
+	"dispatchroom/internal/spelling"
 	"dispatchroom/room/rules"
 )
 
@@ -62,7 +64,7 @@ func (c *Conn) Join(ctx context.Context, req JoinRequest) (*Briefing, error) {
 func (req JoinRequest) arrival() *session.Arrival {
 	return &session.Arrival{
 		Way: rules.WayWalkIn, Handle: rules.Name(req.Handle), Code: strings.TrimSpace(req.Code), Resume: req.Resume,
-		Roles: tidy(req.Roles, rules.Name), Dials: rules.Dials{Autonomy: token(req.Autonomy), Cadence: token(req.Cadence)},
+		Roles: spelling.List(req.Roles, rules.Name), Dials: rules.Dials{Autonomy: spelling.Word(req.Autonomy), Cadence: spelling.Word(req.Cadence)},
 	}
 }
 
@@ -118,7 +120,7 @@ func (c *Caller) Briefing(ctx context.Context) (*Briefing, error) {
 		for _, n := range t.Needs(append([]int64{me.Reviews}, me.Holds[:min(len(me.Holds), briefedHolds)]...)) {
 			b.Held = append(b.Held, assignment(t, n))
 		}
-		b.Ready = slices.DeleteFunc(claimable(t, me, choice{}, briefedReady), func(n *Need) bool { return n.Held() || n.Reviewer != "" })
+		b.Ready = slices.DeleteFunc(pick.Claimable(t, me, pick.Choice{}, briefedReady), func(n *Need) bool { return n.Held() || n.Reviewer != "" })
 		return nil
 	})
 	for _, w := range b.Held {

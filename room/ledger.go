@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"dispatchroom/internal/engine"
+	"dispatchroom/internal/pick"
 	"dispatchroom/internal/search"
 	"dispatchroom/internal/session"
+	"dispatchroom/internal/spelling"
 	"dispatchroom/room/rules"
 	"dispatchroom/store"
 )
@@ -48,7 +50,7 @@ var LedgerStates = []string{"open", "claimed", "blocked", "paused", "in_review",
 var LedgerSorts = slices.Sorted(maps.Keys(store.Orders))
 
 func ledger(t *engine.Tx, l *Ledger, req LedgerRequest, me *Seat) error {
-	req.State, req.Sort, req.Query = snake(req.State), token(req.Sort), strings.TrimSpace(req.Query)
+	req.State, req.Sort, req.Query = spelling.Snake(req.State), spelling.Word(req.Sort), strings.TrimSpace(req.Query)
 	filter, err := req.filter(t)
 	if err = cmp.Or(err, rules.OneOf("state", req.State, LedgerStates...), rules.OneOf("order", req.Sort, LedgerSorts...)); err != nil {
 		return err
@@ -90,7 +92,7 @@ func ledger(t *engine.Tx, l *Ledger, req LedgerRequest, me *Seat) error {
 		markGone(t, &l.Table)
 		return nil
 	case req.Tree:
-		l.Needs, l.Depths = tree(t, filter, stages, req.State == "" && req.Query == "", skip, size+1)
+		l.Needs, l.Depths = pick.Tree(t, filter, stages, req.State == "" && req.Query == "", skip, size+1)
 		l.Depths = l.Depths[:min(len(l.Depths), size)]
 	case req.Sort != "":
 		l.Needs = t.Sorted(filter, stages, req.Sort, skip, size+1)
@@ -109,7 +111,7 @@ func ledger(t *engine.Tx, l *Ledger, req LedgerRequest, me *Seat) error {
 }
 
 func (req LedgerRequest) filter(t *engine.Tx) (f store.Filter, err error) {
-	f = store.Filter{Holder: rules.Name(req.Holder), Tags: tidy(append([]string{req.Tag}, value(req.Tags)...), token), Priority: req.Priority, Plan: rules.Name(req.Plan)}
+	f = store.Filter{Holder: rules.Name(req.Holder), Tags: spelling.List(append([]string{req.Tag}, value(req.Tags)...), spelling.Word), Priority: req.Priority, Plan: rules.Name(req.Plan)}
 	if req.Parent != "" {
 		f.Below, err = resolveNeed(t, req.Parent)
 	}

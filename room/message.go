@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"dispatchroom/internal/engine"
+	"dispatchroom/internal/spelling"
 	"dispatchroom/internal/submit"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -15,11 +16,11 @@ var postVerbs = map[string]record.Verb{"": record.Say, "ack": record.Ack, "refus
 
 // Post posts a message, answers or strikes one, or says bye.
 func (c *Caller) Post(ctx context.Context, req PostRequest) (*Receipt, error) {
-	verb := strings.TrimPrefix(token(req.Verb), "fp:")
+	verb := strings.TrimPrefix(spelling.Word(req.Verb), "fp:")
 	if err := rules.OneOf("verb", verb, "ack", "refuse", "strike", "bye"); err != nil {
 		return nil, err
 	}
-	post := record.Post{Kind: record.Kind(token(req.Kind)), Verb: postVerbs[verb], To: rules.Name(req.To), For: rules.Name(req.For), Panic: req.Panic}
+	post := record.Post{Kind: record.Kind(spelling.Word(req.Kind)), Verb: postVerbs[verb], To: rules.Name(req.To), For: rules.Name(req.For), Panic: req.Panic}
 	if post.For == rules.All {
 		post.To, post.For = cmp.Or(post.To, rules.All), ""
 	}

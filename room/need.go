@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"dispatchroom/internal/engine"
+	"dispatchroom/internal/spelling"
 	"dispatchroom/internal/submit"
 	"dispatchroom/internal/when"
 	"dispatchroom/room/record"
@@ -76,7 +77,7 @@ func (c *Caller) needEntry(t *engine.Tx, edit Ref, req NeedRequest) (e *record.E
 	if hasAfter {
 		a.After, err = req.after(t, old)
 	}
-	if parent := Ref(strings.TrimSpace(string(value(req.Parent)))); err == nil && parent != "" && token(string(parent)) != "none" {
+	if parent := Ref(strings.TrimSpace(string(value(req.Parent)))); err == nil && parent != "" && spelling.Word(string(parent)) != "none" {
 		a.Under, err = resolveNeed(t, parent)
 	}
 
@@ -99,14 +100,14 @@ func (c *Caller) needEntry(t *engine.Tx, edit Ref, req NeedRequest) (e *record.E
 
 // tags returns a need's as the request leaves them. One that is added or removed may be spelled in any letter case.
 func (req NeedRequest) tags(old *Need) []string {
-	tags := tidy(*cmp.Or(req.Tags, &old.Tags), strings.TrimSpace)
+	tags := spelling.List(*cmp.Or(req.Tags, &old.Tags), strings.TrimSpace)
 	among := func(list []string, tag string) bool {
 		return slices.ContainsFunc(list, func(other string) bool { return strings.EqualFold(strings.TrimSpace(other), tag) })
 	}
 	if len(tags)+len(req.AddTags)+len(req.RemoveTags) > 3*rules.MaxList {
 		return slices.Concat(tags, req.AddTags, req.RemoveTags) // for the rules to refuse
 	}
-	for _, tag := range tidy(req.AddTags, strings.TrimSpace) {
+	for _, tag := range spelling.List(req.AddTags, strings.TrimSpace) {
 		if !among(tags, tag) {
 			tags = append(tags, tag)
 		}

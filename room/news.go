@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"dispatchroom/internal/engine"
+	"dispatchroom/internal/pick"
 	"dispatchroom/internal/session"
 	"dispatchroom/internal/submit"
 	"dispatchroom/room/rules"
@@ -151,7 +152,7 @@ func (c *Caller) Inbox(ctx context.Context, wait time.Duration) (*Inbox, error) 
 			}
 			in.InHand, in.Awaiting = inHand(t, me)
 			in.Ready = abandonedReview(t, me)
-			for _, need := range claimable(t, me, choice{}, 1) {
+			for _, need := range pick.Claimable(t, me, pick.Choice{}, 1) {
 				in.Ready = need
 			}
 			return nil

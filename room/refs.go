@@ -1,9 +1,7 @@
 package room
 
 import (
-	"slices"
 	"strconv"
-	"strings"
 
 	"dispatchroom/internal/engine"
 	"dispatchroom/room/rules"
@@ -34,34 +32,6 @@ func resolveNeeds(t *engine.Tx, refs []Ref) ([]int64, error) {
 		numbers = append(numbers, n)
 	}
 	return numbers, nil
-}
-
-// token returns a word from a fixed set as it is compared.
-func token(s string) string { return strings.ToLower(strings.TrimSpace(s)) }
-
-// snake is token for the words that are written with underscores.
-func snake(s string) string { return strings.NewReplacer("-", "_", " ", "_").Replace(token(s)) }
-
-// custody is token for a custody, one of which is written in many ways.
-func custody(s string) string {
-	if strings.ReplaceAll(snake(s), "_", "") == "checkedin" {
-		return rules.CustodyCheckedIn
-	}
-	return token(s)
-}
-
-// tidy maps a list, and drops what is empty or repeated.
-func tidy(list []string, clean func(string) string) []string {
-	if len(list) > rules.MaxList {
-		return list // for the rules to refuse
-	}
-	var all []string
-	for _, item := range list {
-		if item = clean(item); item != "" && !slices.Contains(all, item) {
-			all = append(all, item)
-		}
-	}
-	return all
 }
 
 // paths returns files as the record keeps them.

@@ -192,65 +192,6 @@ type Launch struct {
 	Cadence  string   `json:"cadence,omitzero"`
 }
 
-// An InviteRequest makes a pairing code for a new or an existing seat. With
-// Person it seats another human at once, who can then be a Steward.
-type InviteRequest struct {
-	Handle   string   `json:"handle"`
-	Roles    []string `json:"roles,omitempty"`
-	Chair    bool     `json:"chair,omitzero"`
-	Reviewer bool     `json:"reviewer,omitzero"`
-	Custody  string   `json:"custody,omitzero"` // session by default
-	For      Span     `json:"for,omitzero"`     // 24 hours by default
-	Autonomy string   `json:"autonomy,omitzero"`
-	Cadence  string   `json:"cadence,omitzero"`
-	Steward  string   `json:"steward,omitzero"` // the caller by default
-	Person   bool     `json:"person,omitzero"`
-	New      bool     `json:"new,omitzero"` // refuse a handle that has a seat, as a form with a new seat's defaults must
-}
-
-// A GrantRequest is a steward's consent: it changes what it names and leaves the rest.
-type GrantRequest struct {
-	Handle   string `json:"handle"`
-	Custody  string `json:"custody,omitzero"`
-	Autonomy string `json:"autonomy,omitzero"`
-	Cadence  string `json:"cadence,omitzero"`
-	Ends     Time   `json:"ends,omitzero"`
-
-	Roles    *[]string `json:"roles,omitzero"`
-	Chair    *bool     `json:"chair,omitzero"`
-	Reviewer *bool     `json:"reviewer,omitzero"`
-	Steward  string    `json:"steward,omitzero"`
-
-	// Version, if set, is that of the seat as a form showed it. The request is refused
-	// if the grant has changed since, and what it repeats of the grant is no choice.
-	Version int64 `json:"version,omitzero"`
-	// Return is a request to return that is approved once the grant is changed.
-	Return string `json:"return,omitzero"`
-}
-
-// An ExtendRequest moves the end date of one seat, or of All that the caller
-// governs, to For from now. Without For a seat gets its grant's length again.
-type ExtendRequest struct {
-	Handle string `json:"handle,omitzero"`
-	All    bool   `json:"all,omitzero"`
-	For    Span   `json:"for,omitzero"`
-}
-
-// An ApproveRequest approves a seat's request to return or its draft. Request
-// is needed only where several wait. Deny turns it down instead, and tells the seat the Reason.
-type ApproveRequest struct {
-	Handle  string `json:"handle"`
-	Request string `json:"request,omitzero"`
-	Deny    bool   `json:"deny,omitzero"`
-	Reason  string `json:"reason,omitzero"`
-}
-
-// A WithdrawRequest takes back a handle's open invitation and its unused approvals or, with Request, one approval.
-type WithdrawRequest struct {
-	Handle  string `json:"handle"`
-	Request string `json:"request,omitzero"`
-}
-
 // An OrientRequest sets the room's orientation or, with Section, that section's
 // description. Empty text removes it.
 type OrientRequest struct {

@@ -334,30 +334,12 @@ type Inbox struct {
 // Due reports whether the seat has news or claimable work and does not wait on a ruling.
 func (i *Inbox) Due() bool { return i.Pause == nil && (i.Unread > 0 || i.Ready != nil) }
 
-// An Invitation holds a pairing code, which is shown once and never stored.
-type Invitation struct {
-	Room     string        `json:"room"`
-	Code     string        `json:"code,omitzero"` // empty for a person
-	Expires  Time          `json:"expires,omitzero"`
-	Grant    InviteRequest `json:"grant"`             // with the defaults filled in
-	Replaced bool          `json:"replaced,omitzero"` // an earlier code for the handle has stopped working
-	// Tightened says that the seat exists, and that what the invitation allows it less holds at once.
-	Tightened bool `json:"tightened,omitzero"`
-}
-
 // An OpenInvitation is one whose code has not been used.
 type OpenInvitation struct {
 	By       string        `json:"by"`
 	Expires  Time          `json:"expires"`  // of the code
 	Reserved Time          `json:"reserved"` // until then nobody takes a new handle without a code
 	Grant    InviteRequest `json:"grant"`
-}
-
-// Withdrawn says what [Caller.Withdraw] took back.
-type Withdrawn struct {
-	Handle     string   `json:"handle"`
-	Invitation bool     `json:"invitation,omitzero"`
-	Approvals  []string `json:"approvals,omitempty"`
 }
 
 // Info describes a room.

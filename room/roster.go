@@ -53,20 +53,12 @@ type Profile struct {
 func (r *Room) Profile(ctx context.Context, handle string) (*Profile, error) {
 	p := &Profile{}
 	return result(p, r.engine().View(ctx, func(t *engine.Tx) error {
-		seat, err := namedSeat(t, handle)
+		seat, err := session.NamedSeat(t, handle)
 		if err == nil {
 			*p = Profile{members(t, []*Seat{seat})[0], t.Needs(seat.Holds[:min(len(seat.Holds), LedgerPage)])}
 		}
 		return err
 	}))
-}
-
-func namedSeat(t *engine.Tx, handle string) (*Seat, error) {
-	seat := t.Seat(rules.Name(handle))
-	if seat == nil {
-		return nil, rules.Refuse(rules.NotFound, "There is no seat %.70q in this room.", handle).Then("See the roster.").OrRun("roster")
-	}
-	return seat, nil
 }
 
 func members(t *engine.Tx, seats []*Seat) []Member {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"dispatchroom/internal/engine"
+	"dispatchroom/internal/spelling"
 	"dispatchroom/internal/submit"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -37,7 +38,7 @@ var Rulings = rules.Rulings
 
 // Rule posts a chair's ruling.
 func (c *Caller) Rule(ctx context.Context, req RuleRequest) (*Receipt, error) {
-	ruling := snake(req.Ruling)
+	ruling := spelling.Snake(req.Ruling)
 	if err := rules.OneOf("ruling", cmp.Or(ruling, " "), Rulings...); err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"dispatchroom/internal/engine"
 	"dispatchroom/internal/session"
+	"dispatchroom/internal/steward"
 	"dispatchroom/internal/submit"
 	"dispatchroom/room/rules"
 	"dispatchroom/store"
@@ -123,8 +124,8 @@ func waitingOnSteward(t *engine.Tx, w *Waiting, me *Seat) {
 	}
 	w.Returns, w.Approvals = returns(session.WaitingReturns(t)), returns(session.ApprovedReturns(t))
 	for _, inv := range store.Invitations.List(t) {
-		if mayWithdraw(me, &inv) {
-			w.Invitations = append(w.Invitations, OpenInvitation{inv.Inviter, inv.CodeEnds, inv.Expires, inviteRequest(inv.Handle, inv.Grant)})
+		if steward.MayWithdraw(me, &inv) {
+			w.Invitations = append(w.Invitations, OpenInvitation{inv.Inviter, inv.CodeEnds, inv.Expires, steward.InviteRequestOf(inv.Handle, inv.Grant)})
 		}
 	}
 }

@@ -255,3 +255,12 @@ func (c *Caller) Open(t *engine.Tx) bool {
 	seat := t.Seat(c.handle)
 	return seat != nil && slices.Contains(seat.Sessions, c.Session())
 }
+
+// NamedSeat returns the seat that a caller names.
+func NamedSeat(t *engine.Tx, handle string) (*rules.Seat, error) {
+	seat := t.Seat(rules.Name(handle))
+	if seat == nil {
+		return nil, rules.Refuse(rules.NotFound, "There is no seat %.70q in this room.", handle).Then("See the roster.").OrRun("roster")
+	}
+	return seat, nil
+}

@@ -1,4 +1,4 @@
-package room
+package pick
 
 import (
 	"maps"
@@ -9,9 +9,9 @@ import (
 	"dispatchroom/store"
 )
 
-// tree returns a stretch of the needs that a filter picks at some stages, each under its ancestors and in
+// Tree returns a stretch of the needs that a filter picks at some stages, each under its ancestors and in
 // the order of their numbers, with their depths. withFinished adds those that stand directly below a live one.
-func tree(t *engine.Tx, filter store.Filter, stages []rules.Stage, withFinished bool, skip, limit int) (needs []*Need, depths []int) {
+func Tree(t *engine.Tx, filter store.Filter, stages []rules.Stage, withFinished bool, skip, limit int) (needs []*rules.Need, depths []int) {
 	parents := t.Parentage(filter, stages)
 	if withFinished {
 		finished := filter

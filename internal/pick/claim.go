@@ -1,4 +1,5 @@
-package room
+// Package pick chooses needs: those that a seat could claim, and those of a stretch of the tree.
+package pick
 
 import (
 	"cmp"
@@ -10,18 +11,18 @@ import (
 	"dispatchroom/store"
 )
 
-// A choice is what a claim asks for beside a need.
-type choice struct {
-	files  []string // that it touches too
-	filter store.Filter
+// A Choice is what a claim asks for beside a need.
+type Choice struct {
+	Files  []string // that it touches too
+	Filter store.Filter
 }
 
-// claimable returns the first needs that a seat could claim: those handed to it, those addressed to it, then
+// Claimable returns the first needs that a seat could claim: those handed to it, those addressed to it, then
 // the rest, each by priority and age. A reviewer gets reviews first, and of the rest only what is for its roles.
-func claimable(t *engine.Tx, me *Seat, among choice, want int) (found []*Need) {
+func Claimable(t *engine.Tx, me *rules.Seat, among Choice, want int) (found []*rules.Need) {
 	territory := sync.OnceValue(func() rules.Territory { return rules.OthersTerritory(t, me.Handle) })
 	isClear := func(paths []string) bool { return len(paths) == 0 || territory().Clear(paths) }
-	if !isClear(among.files) {
+	if !isClear(among.Files) {
 		return nil
 	}
 	for _, n := range t.Needs(me.Handed) {
@@ -30,7 +31,7 @@ func claimable(t *engine.Tx, me *Seat, among choice, want int) (found []*Need) {
 		}
 	}
 	if me.Reviewer {
-		found = append(found, reviewable(t, me, among.filter, want-len(found))...)
+		found = append(found, reviewable(t, me, among.Filter, want-len(found))...)
 	}
 	for _, addressee := range [...]string{me.Handle, ""} {
 		roles := me.AllRoles()
@@ -39,7 +40,7 @@ func claimable(t *engine.Tx, me *Seat, among choice, want int) (found []*Need) {
 		}
 		// Most often the first candidates will do, so look further only by steps.
 		for seen, limit := 0, want; t.Head.Tally.Ready > 0 && len(found) < want; limit *= 8 {
-			candidates := queue(t, addressee, roles, among.filter, limit)
+			candidates := queue(t, addressee, roles, among.Filter, limit)
 			for _, c := range candidates[seen:] {
 				if len(found) == want || !isClear(c.Files) {
 					continue
@@ -57,13 +58,14 @@ func claimable(t *engine.Tx, me *Seat, among choice, want int) (found []*Need) {
 }
 
 // reviewable returns the first needs whose review a seat could claim. While it has one, that is the only one.
-func reviewable(t *engine.Tx, me *Seat, filter store.Filter, want int) (found []*Need) {
+func reviewable(t *engine.Tx, me *rules.Seat, filter store.Filter, want int) (found []*rules.Need) {
 	if me.Reviews != 0 {
-		return []*Need{t.Need(me.Reviews)}[:min(1, want)]
+		return []*rules.Need{t.Need(me.Reviews)}[:min(1, want)]
 	}
+	const page = 20
 	stages := []rules.Stage{rules.Stage(rules.InReview)}
-	for skip := 0; skip < int(t.Head.Tally.InReview) && len(found) < want; skip += LedgerPage {
-		for _, n := range t.List(filter, t.Head.Tally, stages, skip, LedgerPage) {
+	for skip := 0; skip < int(t.Head.Tally.InReview) && len(found) < want; skip += page {
+		for _, n := range t.List(filter, t.Head.Tally, stages, skip, page) {
 			if len(found) < want && rules.CheckReview(n, me, t.Seat) == nil && !slices.Contains(n.Declined, me.Handle) {
 				found = append(found, n)
 			}
