@@ -93,9 +93,10 @@ func TestThePageOfABatchThatWasNeverAnsweredIsReadAgain(t *testing.T) {
 	server := s.serve()
 	api, ended := &host{url: server.url, token: s.token("api")}, make(chan bool)
 	s.say("api", "Do not miss this")
+	endless := toolCall(3, "read_since", A{"cursor": len(s.posts()), "wait": 45})
 	go func() {
 		defer close(ended)
-		_, _, _ = api.post(t.Context(), []any{toolCall(1, "read_since", nil), toolCall(2, "post", A{"text": "Half way"}), toolCall(3, "claim", A{"wait": 45})})
+		_, _, _ = api.post(t.Context(), []any{toolCall(1, "read_since", nil), toolCall(2, "post", A{"text": "Half way"}), endless})
 	}()
 	eventually(t, "the batch is half way", func() bool { return s.posts()[len(s.posts())-1].Words.Text == "Half way" })
 	server.kill()
