@@ -2,7 +2,6 @@ package room_test
 
 import (
 	"bytes"
-	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -69,14 +68,6 @@ func faulty[T any](_ T, err error) func(t testing.TB, kind audit.Kind, entry int
 			}
 		}
 	}
-}
-
-func randomText(bytes int) string {
-	var b strings.Builder
-	for b.Len() < bytes {
-		b.WriteString(rand.Text() + " ")
-	}
-	return b.String()
 }
 
 // wellUsed fills every derived table. Need #4 is done, and #7 comes after it.

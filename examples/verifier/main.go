@@ -141,6 +141,15 @@ type entry struct {
 
 var errUnsupported = errors.New("a later version wrote it")
 
+func hasNewMember(record []byte) bool {
+	var members map[string]json.RawMessage
+	_ = json.Unmarshal(record, &members) // a malformed record has none
+	for _, known := range strings.Fields("v room seq prev id at seat session via post words") {
+		delete(members, known)
+	}
+	return len(members) > 0
+}
+
 // entry checks what an entry shows without its neighbours, and takes in the key that it gives.
 func (l *log) entry(text string, seq int) (*entry, error) {
 	var line struct {
@@ -154,7 +163,7 @@ func (l *log) entry(text string, seq int) (*entry, error) {
 	}
 	record, e := []byte(line.Record), &entry{wordless: line.Words == nil, proof: line.Proof}
 	err := json.Unmarshal(record, e)
-	if e.V > 2 {
+	if e.V > 2 || e.V == 2 && hasNewMember(record) {
 		return nil, errUnsupported
 	}
 	if seq == 1 && e.Seat == "host" && e.Post.Verb == "r:open" {
