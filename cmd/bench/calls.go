@@ -99,7 +99,7 @@ func loop(a poster, from, n int) (times samples) {
 
 // writers has sixteen server processes write at once, in turns with sixteen floors that queue and sixteen that do not.
 func (b *bench) writers() {
-	const ours, queued, polling, turns = 0, 1, 2, 12
+	const ours, queued, polling, turns = 0, 1, 2, 6
 	s, queuedDir, pollingDir := b.site(onSQLite), b.folder(), b.folder()
 	var servers [3][writerCount]*server
 	for w := range writerCount {

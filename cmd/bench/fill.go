@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 
+	"dispatchroom/internal/engine"
+	"dispatchroom/internal/session"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
 )
@@ -22,7 +25,7 @@ const (
 	fillers      = 50 // concurrent writers, who share commits
 )
 
-// A filler writes a room's history through the Go API, signed and synced like any other.
+// A filler writes a room's history, signed and synced like any other.
 type filler struct {
 	*room.Room
 	owner *room.Caller
@@ -59,6 +62,7 @@ func (f filler) history(posts int) {
 	var seats []*room.Caller
 	for i := range roomSeats {
 		seats = append(seats, f.seat(fmt.Sprint("seat-", i), topic(i)))
+		must(seats[i].Status(ctx, room.StatusRequest{Doing: "ready for work"})) // a seat's first states its dials
 	}
 	plans := posts / postsPerNeed / epicSize
 	open := max(plans/10, 2)
@@ -67,29 +71,47 @@ func (f filler) history(posts int) {
 	post := func(name string, i int) []room.Planned {
 		return must(f.owner.Plan(ctx, room.PlanRequest{Plan: planOf(name, i*epicSize, epicSize, epicSize)})).Needs[1:]
 	}
-	fillEach(finished, func(w, i int) {
-		seat := seats[(w+i%2*fillers)%roomSeats]
-		for _, child := range post(fmt.Sprint("done-", i), i) {
-			need := room.N(child.N)
-			must(seat.Claim(ctx, room.ClaimRequest{Need: need}))
-			for r := range reports {
-				must(seat.Status(ctx, room.StatusRequest{Need: need, Doing: statusArgs(r)["doing"].(string)}))
+	for first := 0; first < finished; first += fillers {
+		posted := make([][]room.Planned, min(fillers, finished-first))
+		fillEach(len(posted), func(_, i int) { posted[i] = post(fmt.Sprint("done-", first+i), first+i) })
+		f.inBulk(func(t *engine.Tx) {
+			for i, child := range slices.Concat(posted...) {
+				seat, need := seats[i%roomSeats], t.Need(child.N).ID
+				report(t, seat, record.Claim, need, record.Words{})
+				for r := range reports {
+					report(t, seat, record.Status, need, record.Words{Doing: statusArgs(r)["doing"].(string)})
+				}
+				report(t, seat, record.Done, need, record.Words{Shipped: doneArgs(int(child.N))["shipped"].(string), Where: "internal/limit"})
 			}
-			must(seat.Done(ctx, room.DoneRequest{Need: need, Shipped: doneArgs(int(child.N))["shipped"].(string), Where: "internal/limit"}))
+		})
+	}
+	fillEach(open, func(_, i int) { post(fmt.Sprint("open-", i), finished+i) })
+	rest := posts - int(must(f.Info(ctx)).Posts)
+	f.inBulk(func(t *engine.Tx) {
+		for i := range rest {
+			report(t, seats[i%roomSeats], record.Status, "", record.Words{Doing: fmt.Sprint("reading page ", i)})
 		}
 	})
-	fillEach(open, func(_, i int) { post(fmt.Sprint("open-", i), finished+i) })
-	fillEach(posts-int(must(f.Info(ctx)).Posts), func(w, i int) {
-		must(seats[w].Status(ctx, room.StatusRequest{Doing: fmt.Sprint("reading page ", i)}))
-	})
+}
+
+// inBulk writes in one transaction, as an import does. Call by call, a million posts would take half of the whole run.
+func (f filler) inBulk(write func(*engine.Tx)) {
+	check((*engine.Engine)(f.Room).Write(ctx, func(t *engine.Tx) error {
+		defer t.SignBehind()()
+		write(t)
+		return nil
+	}))
+}
+
+func report(t *engine.Tx, seat *room.Caller, verb record.Verb, need string, words record.Words) {
+	must(t.Append((*session.Caller)(seat).Entry(record.Post{Verb: verb, Re: need}, words)))
 }
 
 // fill returns a room that fn has written. One on SQLite is written once, and each caller gets its own copy.
 func (b *bench) fill(name, address string, fn func(filler)) *site {
 	write := func(s *site) {
 		progress("filling the room %s", name)
-		// Outside the repository, so that no done waits for git.
-		r := must(room.Open(room.Options{Home: s.home, Room: s.room, Dir: b.folder()}))
+		r := s.open()
 		fn(filler{r, r.As(room.Owner, record.ViaWeb)})
 		check(r.Index(ctx, func(int64, int64) {}))
 		check(r.Close())

@@ -49,6 +49,7 @@ var sections = []section{
 var extras = []section{
 	{"upkeep", "Export, backup, restore, redact and rebuild", (*bench).upkeep},
 	{"shapes", "Awkward rooms against a small one", (*bench).shapes},
+	{"postgres-spread", "PostgreSQL, from several processes", (*bench).postgresSpread},
 	{"scale-postgres", "A large room against a small one, on PostgreSQL", (*bench).scalePostgres},
 	{"remote", "A full room of waiting remote seats", (*bench).remote},
 }

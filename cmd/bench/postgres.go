@@ -30,14 +30,13 @@ func (b *bench) scalePostgres() {
 	b.scale(small, large)
 }
 
-// postgres has sixteen seats write, in turns with one client that commits one row at a time.
-func (b *bench) postgres() {
-	pg := b.postgresServer()
+// againstCommits returns what has sixteen seats write, in turns with one client that commits one row at a time.
+func (b *bench) againstCommits(pg *pgtest.Server) func(what string, seats []poster, g goal) {
 	bare := must(pgx.Connect(ctx, pg.URL()))
-	defer func() { check(bare.Close(ctx)) }()
+	b.later(func() { check(bare.Close(ctx)) })
 	must(bare.Exec(ctx, `CREATE TABLE bare (seq BIGSERIAL PRIMARY KEY, record BYTEA)`))
 	each := max(b.rounds/5/4*4, 4)
-	rate := func(what string, seats []poster, g goal) {
+	return func(what string, seats []poster, g goal) {
 		var ours, theirs time.Duration
 		const turns = 3
 		for turn := range turns + 1 {
@@ -53,6 +52,16 @@ func (b *bench) postgres() {
 		n := turns * writerCount * each
 		b.rates(what, perSecond(n, ours), perSecond(n, theirs), "bare commits", g)
 	}
+}
+
+func (b *bench) postgres() {
+	pg := b.postgresServer()
+	b.againstCommits(pg)("One room, 16 remote seats on one `dispatch serve`", b.site(pg.Room("served")).remoteSeats(1), atLeast(0.5))
+}
+
+func (b *bench) postgresSpread() {
+	pg := b.postgresServer()
+	rate := b.againstCommits(pg)
 	direct := func(rooms int) (seats []poster) {
 		var sites []*site
 		for i := range rooms {
@@ -63,8 +72,7 @@ func (b *bench) postgres() {
 		}
 		return seats
 	}
-	rate("One room, 16 remote seats on one `dispatch serve`", b.site(pg.Room("served")).remoteSeats(1), atLeast(0.5))
-	rate("The same seats on three replicas", b.site(pg.Room("replicated")).remoteSeats(3), goal{})
+	rate("One room, 16 remote seats on three replicas", b.site(pg.Room("replicated")).remoteSeats(3), goal{})
 	rate("One room, 16 `dispatch mcp` processes", direct(1), goal{})
 	rate("Four rooms, 4 processes each", direct(4), goal{})
 }
