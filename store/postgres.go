@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"dispatchroom/store/wake"
+
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 )
@@ -99,7 +101,7 @@ const idleTimeout = 2 * time.Second
 func (p *Postgres) Open(ctx context.Context, create bool) (*DB, error) {
 	b := &postgresBackend{config: p.config.Copy(), name: p.schemaName(), schema: pgx.Identifier{p.schemaName()}.Sanitize()}
 	b.idle.maxIdle = idleTimeout
-	b.config.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) { b.changed.notify() }
+	b.config.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) { b.changed.Notify() }
 	db := newDB(b, &b.changed)
 	db.newest, db.noWait = new(highWater), p.NoWait
 
@@ -133,7 +135,7 @@ type postgresBackend struct {
 
 	idle     pool
 	listener listener
-	changed  signal
+	changed  wake.Signal
 }
 
 // sessionSettings make each query take its index from the first call, before

@@ -32,7 +32,7 @@ func (b *postgresBackend) release(released conn, sound bool) {
 	if sound && b.listener.recruit(c) {
 		c.ctx, c.timeout = uninterrupted, answerTimeout
 		sound = c.script("LISTEN "+b.schema) == nil
-		defer b.changed.notify() // something may have been posted while nobody listened
+		defer b.changed.Notify() // something may have been posted while nobody listened
 	}
 	if !b.takeBack(c, sound) {
 		b.idle.put(c, sound)
@@ -60,7 +60,7 @@ func (b *postgresBackend) takeBack(c *postgresConn, sound bool) bool {
 	}
 	if !sound || l.closed {
 		l.drop()
-		b.changed.notify()
+		b.changed.Notify()
 		return true
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), listenFor)
@@ -76,7 +76,7 @@ func (b *postgresBackend) takeBack(c *postgresConn, sound bool) bool {
 			l.stopReading()
 			l.conn = nil
 			b.idle.put(c, !c.IsClosed())
-			b.changed.notify()
+			b.changed.Notify()
 		}
 	}()
 	return true

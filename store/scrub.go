@@ -31,7 +31,7 @@ const scrubJob = "a redaction"
 // copies that moving rows between pages leaves behind. Then it empties the
 // write-ahead log, for which SQLite waits out readers up to its busy timeout.
 func (c *sqliteConn) scrub(ctx context.Context) (err error) {
-	if c.unlock, err = c.backend.lock.take(ctx); err != nil {
+	if c.unlock, err = c.backend.lock.Take(ctx); err != nil {
 		return err
 	}
 	defer c.release()

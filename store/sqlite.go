@@ -12,6 +12,9 @@ import (
 	"strings"
 	"syscall"
 
+	"dispatchroom/store/lock"
+	"dispatchroom/store/wake"
+
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 )
@@ -44,9 +47,9 @@ var sqliteDialect = dialect{
 
 type sqliteBackend struct {
 	dir     string
-	lock    fileLock
-	wake    wakeFile
-	changed signal
+	lock    lock.File
+	wake    wake.File
+	changed wake.Signal
 	idle    pool
 }
 
@@ -56,7 +59,7 @@ func OpenSQLite(ctx context.Context, dir string, create bool) (*DB, error) {
 	// fdatasync is as durable, and spares the file system a journal commit for the file's times.
 	_, _ = sqlite.Fdatasync(true) // systems without it keep their own full sync
 
-	b := &sqliteBackend{dir: dir, lock: newFileLock(filepath.Join(dir, lockName)), wake: wakeFile{path: filepath.Join(dir, wakeName)}}
+	b := &sqliteBackend{dir: dir, lock: lock.New(filepath.Join(dir, lockName)), wake: wake.File{Path: filepath.Join(dir, wakeName)}}
 	_, err := os.Stat(filepath.Join(dir, markerName))
 	if errors.Is(err, fs.ErrNotExist) {
 		if _, err := os.Stat(b.database()); errors.Is(err, fs.ErrNotExist) && !create {
@@ -94,7 +97,7 @@ func (b *sqliteBackend) make(ctx context.Context) (err error) {
 	if err := os.MkdirAll(b.dir, 0o700); err != nil {
 		return err
 	}
-	unlock, err := b.lock.take(ctx)
+	unlock, err := b.lock.Take(ctx)
 	if err != nil {
 		return err
 	}
@@ -122,7 +125,7 @@ func (b *sqliteBackend) make(ctx context.Context) (err error) {
 		}
 	}
 	return errors.Join(
-		os.WriteFile(b.wake.path, nil, 0o600),
+		os.WriteFile(b.wake.Path, nil, 0o600),
 		os.WriteFile(filepath.Join(b.dir, markerName), nil, 0o600),
 		syncFolders(b.dir, filepath.Dir(b.dir), filepath.Dir(filepath.Dir(b.dir))),
 	)
@@ -177,11 +180,11 @@ func (b *sqliteBackend) openUnshared() (*sqliteConn, error) {
 
 func (b *sqliteBackend) release(c conn, sound bool) { b.idle.put(c, sound && !c.(*sqliteConn).once) }
 
-func (b *sqliteBackend) watch() { b.wake.watch(&b.changed) }
+func (b *sqliteBackend) watch() { b.wake.Watch(&b.changed) }
 
 func (b *sqliteBackend) dialect() dialect { return sqliteDialect }
 
-func (b *sqliteBackend) close() error { return errors.Join(b.idle.close(), b.wake.close()) }
+func (b *sqliteBackend) close() error { return errors.Join(b.idle.close(), b.wake.Close()) }
 
 func sqliteCode(err error) int {
 	if refusal, ok := errors.AsType[*sqlite.Error](err); ok {
@@ -197,8 +200,8 @@ func unwritable(err error) bool {
 
 func (b *sqliteBackend) explain(err error) error {
 	switch code := sqliteCode(err); {
-	case errors.Is(err, errLockTimeout), code == codes.SQLITE_BUSY:
-		return &BusyError{Job: b.lock.job(), hint: "; resume or end the stopped process that has a file in " + b.dir + " open"}
+	case errors.Is(err, lock.ErrTimeout), code == codes.SQLITE_BUSY:
+		return &BusyError{Job: b.lock.Job(), hint: "; resume or end the stopped process that has a file in " + b.dir + " open"}
 	case code == codes.SQLITE_FULL, code == codes.SQLITE_IOERR:
 		return fmt.Errorf("the disk that holds %s is full or failing; free some space (%w)", b.dir, err)
 	case unwritable(err):

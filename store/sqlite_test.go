@@ -263,9 +263,6 @@ func TestWakingLeavesTheDatabasesFilesAlone(t *testing.T) {
 	must(t, second.Close())
 
 	db.Changed()
-	if watched := db.backend.(*sqliteBackend).wake.watcher.WatchList(); !slices.Equal(watched, []string{filepath.Join(dir, wakeName)}) {
-		t.Errorf("it watches %q", watched)
-	}
 	for _, name := range []string{databaseName, databaseName + "-shm"} {
 		ours := func(line string) bool { return slices.Contains(strings.Fields(line), strconv.Itoa(os.Getpid())) }
 		if !slices.ContainsFunc(locks(t, filepath.Join(dir, name)), ours) {

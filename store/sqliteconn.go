@@ -100,7 +100,7 @@ func (c *sqliteConn) begin(ctx context.Context, mode Mode) (err error) {
 		}
 		c.unsynced = unsynced
 	}
-	if c.unlock, err = c.backend.lock.take(ctx); err != nil {
+	if c.unlock, err = c.backend.lock.Take(ctx); err != nil {
 		return err
 	}
 	return c.exec("BEGIN IMMEDIATE")
@@ -108,7 +108,7 @@ func (c *sqliteConn) begin(ctx context.Context, mode Mode) (err error) {
 
 func (c *sqliteConn) long(job string) (err error) {
 	if c.unlock != nil && c.endJob == nil {
-		c.endJob, err = c.backend.lock.announceJob(job)
+		c.endJob, err = c.backend.lock.AnnounceJob(job)
 	}
 	return err
 }
@@ -119,7 +119,7 @@ func (c *sqliteConn) commit(announce bool) error {
 	}
 	c.release()
 	if announce && c.backend != nil {
-		c.backend.wake.touch()
+		c.backend.wake.Touch()
 	}
 	return nil
 }

@@ -14,6 +14,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"dispatchroom/store/lock"
+	"dispatchroom/store/wake"
 )
 
 // Errors that callers tell apart.
@@ -23,6 +26,9 @@ var (
 	ErrOlder    = errors.New("the room was written by an earlier dispatch")
 	ErrReadOnly = errors.New("cannot be written")
 )
+
+// LockTimeout is how long a write waits for its turn.
+const LockTimeout = lock.Timeout
 
 // A BusyError says that another process kept the write lock for longer than [LockTimeout].
 type BusyError struct {
@@ -90,13 +96,13 @@ const maxReaders = 8
 type DB struct {
 	backend backend
 	readers chan struct{}
-	changed *signal
+	changed *wake.Signal
 	// newest is the furthest entry that this process has seen. It is nil unless the database can fail over.
 	newest *highWater
 	noWait bool // that of [Postgres]; on SQLite no reader waits
 }
 
-func newDB(b backend, changed *signal) *DB {
+func newDB(b backend, changed *wake.Signal) *DB {
 	return &DB{backend: b, changed: changed, readers: make(chan struct{}, maxReaders)}
 }
 
@@ -188,7 +194,7 @@ func (db *DB) transact(ctx context.Context, mode Mode, first func(*Tx), fn func(
 	}
 	tx.committed = true
 	if appended {
-		db.changed.notify()
+		db.changed.Notify()
 	}
 	return nil
 }
@@ -228,7 +234,7 @@ func (db *DB) end(tx *Tx) {
 // Changed returns a channel that is closed once there may be new entries. Take it and
 // then read, so that nothing between the read and the wait is missed. Only that read starts the watch on PostgreSQL.
 func (db *DB) Changed() <-chan struct{} {
-	ch := db.changed.next()
+	ch := db.changed.Next()
 	db.backend.watch()
 	return ch
 }

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"fmt"
+
+	"dispatchroom/store/wake"
 )
 
 // OpenTemporary returns an empty room that only this process has. SQLite removes
@@ -14,7 +16,7 @@ func OpenTemporary() (*DB, error) {
 	}
 	b := temporaryBackend{make(chan conn, 1)}
 	b.only <- c
-	return newDB(b, new(signal)), nil
+	return newDB(b, new(wake.Signal)), nil
 }
 
 type temporaryBackend struct{ only chan conn }

@@ -1,4 +1,4 @@
-package store
+package wake
 
 import (
 	"errors"
@@ -13,10 +13,10 @@ import (
 // Where the system has no file watch left to give, waiters look this often.
 const pollInterval = 200 * time.Millisecond
 
-// A wakeFile tells other processes of a commit. It is a file of its own,
+// A File tells other processes of a commit. It is a file of its own,
 // because opening the database's files a second time drops SQLite's locks.
-type wakeFile struct {
-	path string
+type File struct {
+	Path string
 
 	mu       sync.Mutex
 	file     *os.File
@@ -24,12 +24,12 @@ type wakeFile struct {
 	watching bool
 }
 
-// touch wakes the watchers. A failure only delays them until they look by themselves.
-func (w *wakeFile) touch() {
+// Touch wakes the watchers. A failure only delays them until they look by themselves.
+func (w *File) Touch() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.file == nil {
-		w.file, _ = os.OpenFile(w.path, os.O_WRONLY|os.O_CREATE, 0o600)
+		w.file, _ = os.OpenFile(w.Path, os.O_WRONLY|os.O_CREATE, 0o600)
 	}
 	_, _ = w.file.WriteAt([]byte{'\n'}, 0)
 	// Windows reports a write only once it leaves the cache, or its handle is closed.
@@ -39,7 +39,8 @@ func (w *wakeFile) touch() {
 	}
 }
 
-func (w *wakeFile) watch(changed *signal) {
+// Watch has the next touch, by any process, notify a signal.
+func (w *File) Watch(changed *Signal) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.watching {
@@ -52,7 +53,7 @@ func (w *wakeFile) watch(changed *signal) {
 		}
 	}
 	if err == nil {
-		err = w.watcher.Add(w.path)
+		err = w.watcher.Add(w.Path)
 	}
 	w.watching = true
 	if err != nil {
@@ -60,20 +61,20 @@ func (w *wakeFile) watch(changed *signal) {
 			w.mu.Lock()
 			w.watching = false
 			w.mu.Unlock()
-			changed.notify()
+			changed.Notify()
 		})
 	}
 }
 
 // listen signals each touch. Once nobody waits it stops watching, so that
 // a process which is idle is not woken by every post in the room.
-func (w *wakeFile) listen(watcher *fsnotify.Watcher, changed *signal) {
+func (w *File) listen(watcher *fsnotify.Watcher, changed *Signal) {
 	for open := true; open; {
 		select {
 		case _, open = <-watcher.Events:
 		case _, open = <-watcher.Errors:
 		}
-		if changed.notify() || !open {
+		if changed.Notify() || !open {
 			continue
 		}
 		// Some systems deliver the last events before they let a watch go, so go on receiving.
@@ -81,14 +82,15 @@ func (w *wakeFile) listen(watcher *fsnotify.Watcher, changed *signal) {
 			w.mu.Lock()
 			defer w.mu.Unlock()
 			if w.watching && !changed.awaited() {
-				_ = watcher.Remove(w.path) // it is gone already if the file was removed
+				_ = watcher.Remove(w.Path) // it is gone already if the file was removed
 				w.watching = false
 			}
 		}()
 	}
 }
 
-func (w *wakeFile) close() (err error) {
+// Close ends the watch.
+func (w *File) Close() (err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.watcher != nil {

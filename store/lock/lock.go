@@ -1,4 +1,5 @@
-package store
+// Package lock is the file lock under which a room on SQLite is written.
+package lock
 
 import (
 	"context"
@@ -9,25 +10,28 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// LockTimeout is how long a write waits for its turn before it gives up with a [*BusyError].
-const LockTimeout = 10 * time.Second
+// Timeout is how long a write waits for its turn before it gives up.
+const Timeout = 10 * time.Second
 
-// A fileLock queues writers. The system hands such a lock on at once and
+// A File queues writers. The system hands such a lock on at once and
 // takes it from a process that dies, while SQLite's own busy handler polls and
 // starves some writers.
-type fileLock struct {
+type File struct {
 	path string
 	// turn is full while this process has the file or waits for it. The
 	// system's wait cannot be called off and occupies a thread, so there is one at a time.
 	turn chan struct{}
 }
 
-func newFileLock(path string) fileLock { return fileLock{path, make(chan struct{}, 1)} }
+// New returns the lock on a path.
+func New(path string) File { return File{path, make(chan struct{}, 1)} }
 
-var errLockTimeout = errors.New("the wait for the write lock is over")
+// ErrTimeout is returned after [Timeout].
+var ErrTimeout = errors.New("the wait for the write lock is over")
 
-func (l fileLock) take(ctx context.Context) (func(), error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, LockTimeout, errLockTimeout)
+// Take waits for the lock, and returns what gives it up.
+func (l File) Take(ctx context.Context) (func(), error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, Timeout, ErrTimeout)
 	defer cancel()
 	select {
 	case l.turn <- struct{}{}:
@@ -69,8 +73,8 @@ func (l fileLock) take(ctx context.Context) (func(), error) {
 	}
 }
 
-// announceJob says what the holder of the write lock is doing, until end is called or the process dies.
-func (l fileLock) announceJob(job string) (end func(), err error) {
+// AnnounceJob says what the holder of the write lock is doing, until end is called or the process dies.
+func (l File) AnnounceJob(job string) (end func(), err error) {
 	running := flock.New(l.path + ".running")
 	if err := os.WriteFile(l.path+".job", []byte(job), 0o600); err != nil {
 		return nil, err
@@ -78,11 +82,11 @@ func (l fileLock) announceJob(job string) (end func(), err error) {
 	return func() { _ = running.Unlock() }, running.Lock()
 }
 
-// job returns what the holder of the write lock has announced, or "".
-func (l fileLock) job() string {
+// Job returns what the holder of the write lock has announced, or "".
+func (l File) Job() string {
 	running := flock.New(l.path+".running", flock.SetFlag(os.O_RDONLY))
 	if free, err := running.TryRLock(); free || err != nil {
-		_ = running.Unlock() // as in take
+		_ = running.Unlock() // as in Take
 		return ""
 	}
 	job, _ := os.ReadFile(l.path + ".job") // without it the job has no name

@@ -1,4 +1,4 @@
-package store
+package lock
 
 import (
 	"context"
@@ -12,15 +12,15 @@ import (
 )
 
 func TestWritersThatGaveUpNeitherPileUpNorKeepTheLock(t *testing.T) {
-	path := filepath.Join(t.TempDir(), lockName)
-	unlock, err := newFileLock(path).take(t.Context())
+	path := filepath.Join(t.TempDir(), "lock")
+	unlock, err := New(path).Take(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	lock, before := newFileLock(path), runtime.NumGoroutine()
+	lock, before := New(path), runtime.NumGoroutine()
 	for range 50 {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
-		_, err := lock.take(ctx)
+		_, err := lock.Take(ctx)
 		cancel()
 		if !errors.Is(err, context.DeadlineExceeded) {
 			t.Fatalf("taking a held lock gave %v", err)
@@ -31,7 +31,7 @@ func TestWritersThatGaveUpNeitherPileUpNorKeepTheLock(t *testing.T) {
 	}
 	unlock()
 	for range 2 {
-		if unlock, err = lock.take(t.Context()); err != nil {
+		if unlock, err = lock.Take(t.Context()); err != nil {
 			t.Fatal(err)
 		}
 		unlock()
@@ -39,15 +39,15 @@ func TestWritersThatGaveUpNeitherPileUpNorKeepTheLock(t *testing.T) {
 }
 
 func TestAWaitThatIsCalledOffAsTheLockComesNeverSharesOrKeepsIt(t *testing.T) {
-	path := filepath.Join(t.TempDir(), lockName)
+	path := filepath.Join(t.TempDir(), "lock")
 	var holders, turns atomic.Int64
 	var writers sync.WaitGroup
 	for w := range 4 {
 		writers.Go(func() {
-			lock := newFileLock(path)
+			lock := New(path)
 			for i := range 300 {
 				ctx, cancel := context.WithTimeout(t.Context(), time.Duration((i*7+w)%300)*time.Microsecond)
-				unlock, err := lock.take(ctx)
+				unlock, err := lock.Take(ctx)
 				cancel()
 				if errors.Is(err, context.DeadlineExceeded) {
 					continue
@@ -61,7 +61,7 @@ func TestAWaitThatIsCalledOffAsTheLockComesNeverSharesOrKeepsIt(t *testing.T) {
 				holders.Add(-1)
 				unlock()
 			}
-			if unlock, err := lock.take(t.Context()); err != nil {
+			if unlock, err := lock.Take(t.Context()); err != nil {
 				t.Error(err)
 			} else {
 				unlock()
