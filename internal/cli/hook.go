@@ -98,6 +98,7 @@ func (a *app) answerHook(ctx context.Context, host hosts.Host, moment hosts.Mome
 		return "", err
 	}
 	h := &hook.Hook{Host: host, Store: conversation.In(home), Seat: os.Getenv("DISPATCH_SEAT"), Look: a.lookForHook}
+	h.Assigned = h.Seat != "" && os.Getenv("DISPATCH_NEED") != ""
 	if !isTerminal(a.stdin) {
 		h.Event = hosts.ReadEvent(a.stdin)
 	}

@@ -25,6 +25,9 @@ type Hook struct {
 	Start *worktree.Tree
 	// Seat is the handle that whoever started the host has named, or empty.
 	Seat string
+	// Assigned says that dispatch run has started the host, with its need in the prompt. Such an
+	// agent neither joins, claims nor commits.
+	Assigned bool
 	// Look is [hookview.Read]. It is not called where the answer cannot depend on the room.
 	Look func(context.Context, hookview.Request) (*hookview.View, error)
 }
@@ -166,5 +169,5 @@ func (h *Hook) stop(ctx context.Context) (hosts.Answer, error) {
 	if owed == nil {
 		return hosts.Answer{}, nil
 	}
-	return hosts.Answer{Block: true, Text: unreportedText(owed)}, nil
+	return hosts.Answer{Block: true, Text: unreportedText(owed, h.Assigned)}, nil
 }

@@ -26,7 +26,7 @@ func (h *Hook) inform(ctx context.Context, moment hosts.Moment) (hosts.Answer, e
 	var result string
 	if h.Event.Tool.Kind == hosts.Room {
 		result = h.Event.Result()
-		if h.learnSeat(ctx, result) && h.Host.DistrustsResults() {
+		if h.learnSeat(ctx, result) && h.Host.DistrustsResults() && !h.Assigned {
 			parts = append(parts, loopText)
 		}
 	}
@@ -42,7 +42,7 @@ func (h *Hook) inform(ctx context.Context, moment hosts.Moment) (hosts.Answer, e
 	if err != nil {
 		return hosts.Answer{}, err
 	}
-	forgot := h.conversation().Take(compacted) || moment == hosts.Start
+	forgot := h.conversation().Take(compacted) || moment == hosts.Start && (!h.Assigned || h.Event.Resumed)
 	if view.Seat == nil {
 		parts = append(parts, h.remindAnyone(view.Here, forgot))
 	} else {

@@ -40,7 +40,7 @@ func warningText(o hookview.Overlap) string {
 	return fmt.Sprintf("Dispatch Room: %s elsewhere, so your change may conflict with theirs. Tell them with post(re=%d).", holding(o), o.Need.N)
 }
 
-func unreportedText(owed []hookview.Work) string {
+func unreportedText(owed []hookview.Work, assigned bool) string {
 	var held []int64
 	var lines []string
 	for _, w := range owed {
@@ -51,7 +51,12 @@ func unreportedText(owed []hookview.Work) string {
 			held = append(held, w.Need)
 		}
 	}
-	if held != nil {
+	switch {
+	case held == nil:
+	case assigned:
+		lines = append(lines, fmt.Sprintf("Dispatch Room: you hold %s and have reported nothing. Before you stop, call done if the work is finished, "+
+			"status with note=question if you need an answer, or release if you cannot do it.", rules.Numbers(held)))
+	default:
 		lines = append(lines, fmt.Sprintf("Dispatch Room: you hold %s and have reported nothing. Before you stop, call done if the work is finished and committed, "+
 			"status if you will go on or are waiting for your human, or release if you will not.", rules.Numbers(held)))
 	}

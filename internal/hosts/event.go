@@ -22,6 +22,8 @@ type Event struct {
 	Conversation string
 	Subagent     string // set for one that has a context of its own
 	Dir          string // the current folder; for a shell in Codex, that of the one command
+	// Resumed says that a conversation which starts has been going on before, as after a compaction.
+	Resumed bool
 	// Again says that a hook has already kept this turn from ending.
 	Again bool
 	// Aborted says that a person or an error ended the turn.
@@ -40,6 +42,7 @@ func ReadEvent(r io.Reader) Event {
 		Conversation string          `json:"conversation_id"`
 		Agent        string          `json:"agent_id"`
 		Dir          string          `json:"cwd"`
+		Source       string          `json:"source"`
 		Again        bool            `json:"stop_hook_active"`
 		Loops        int             `json:"loop_count"`
 		Status       string          `json:"status"`
@@ -57,7 +60,8 @@ func ReadEvent(r io.Reader) Event {
 	}
 	e := Event{
 		Name: in.Name, Conversation: cmp.Or(in.Conversation, in.Session, in.VSSession), Subagent: in.Agent,
-		Again: in.Again || in.Loops > 0, Aborted: in.Status == "aborted" || in.Status == "error",
+		Resumed: in.Source == "compact" || in.Source == "resume",
+		Again:   in.Again || in.Loops > 0, Aborted: in.Status == "aborted" || in.Status == "error",
 	}
 	if filepath.IsAbs(in.Dir) {
 		e.Dir = in.Dir

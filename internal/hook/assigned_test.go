@@ -1,0 +1,25 @@
+//go:build unix
+
+package hook_test
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestAssignedAgentIsNotSentToJoinClaimOrCommit(t *testing.T) {
+	p := newProject(t)
+	p.owner("need", "Print the counts")
+	c := p.chat("one", "--seat", "api", "--autonomy", "run")
+	c.server.OK("claim", nil)
+	p.env = []string{"DISPATCH_SEAT=api", "DISPATCH_NEED=3"}
+
+	p.silent("a start", c.hook("start", A{"source": "startup"}))
+	p.says("after a compaction", c.hook("start", A{"source": "compact"}), "your seat is api")
+	result := c.event(A{"tool_name": "mcp_dispatch-room_join", "tool_response": A{"returnDisplay": c.server.OK("join", nil)}})
+	answer, _ := p.run(result, "hook", "gemini", "tool")
+	p.silent("Gemini's first result", answer)
+	if reminder := c.hook("stop", A{}); !strings.Contains(reminder, "call done") || strings.Contains(reminder, "commit") {
+		t.Errorf("the reminder is %s", reminder)
+	}
+}
