@@ -31,6 +31,11 @@ func (c *Config) Push(value any, path ...string) {
 	}
 }
 
+// Lists reports whether there is a list at a path, with something in it.
+func (c *Config) Lists(path ...string) bool {
+	return c.err == nil && len(children(c.file.find(path))) > 0
+}
+
 // Text returns the config.
 func (c *Config) Text() (string, error) {
 	if c.err != nil {

@@ -3,6 +3,7 @@
 package hosttest
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -31,6 +33,8 @@ type Model struct {
 
 	t     *testing.T
 	begun chan *Conversation
+
+	refusal atomic.Int32 // an HTTP status, or 0
 
 	mu            sync.Mutex
 	conversations map[string]*Conversation // by id
@@ -57,6 +61,10 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
+	if status := m.refusal.Load(); status != 0 {
+		writeError(w, int(status))
+		return
+	}
 	if !req.offersTools() { // such as for a conversation's title
 		write(w, reply{Mark: "aside", Text: "Scripted"})
 		return
@@ -79,6 +87,9 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// Refuse answers every request from now on with an HTTP error, or after 0 as usual again.
+func (m *Model) Refuse(status int32) { m.refusal.Store(status) }
+
 func (m *Model) conversation(host Host, body []byte) *Conversation {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -86,7 +97,7 @@ func (m *Model) conversation(host Host, body []byte) *Conversation {
 		return m.conversations[string(mark[1])]
 	}
 	c := &Conversation{
-		Host: host, t: m.t, id: fmt.Sprint(len(m.conversations)),
+		Host: host, renamed: bytes.Contains(body, []byte(geminiRunPrefix)), t: m.t, id: fmt.Sprint(len(m.conversations)),
 		requests: make(chan *request, 1), replies: make(chan reply, 1),
 	}
 	m.conversations[c.id] = c
@@ -111,6 +122,7 @@ func (m *Model) Next() *Conversation {
 type Conversation struct {
 	Host Host
 
+	renamed  bool // the room's tools have geminiRunPrefix
 	t        *testing.T
 	id       string
 	steps    int
@@ -136,6 +148,9 @@ func (c *Conversation) Do(step Step, want ...string) string {
 func (c *Conversation) Send(step Step) {
 	c.steps++
 	next := step(c.Host)
+	if own, ok := strings.CutPrefix(next.Tool, roomPrefixes[Gemini]); ok && c.renamed {
+		next.Tool = geminiRunPrefix + own
+	}
 	next.Mark = fmt.Sprintf("scripted_%s_%d", c.id, c.steps)
 	c.replies <- next
 }

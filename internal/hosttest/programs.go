@@ -10,6 +10,7 @@ package hosttest
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -53,7 +54,11 @@ var programs string
 func Main(m *testing.M) int {
 	for host, release := range releases {
 		if filepath.Base(os.Args[0]) == release.program {
-			return exitCode(runStandIn(host, os.Args[1:]))
+			err := runStandIn(host, os.Args[1:])
+			if status, refused := errors.AsType[refusal](err); refused && host == Gemini {
+				return int(status)
+			}
+			return exitCode(err)
 		}
 	}
 	flag.Parse()
@@ -67,6 +72,9 @@ func Main(m *testing.M) int {
 		provide = install
 	}
 	if programs, err = provide(dir); err != nil {
+		return exitCode(err)
+	}
+	if err := os.Setenv("PATH", programs+string(os.PathListSeparator)+os.Getenv("PATH")); err != nil {
 		return exitCode(err)
 	}
 	return m.Run()

@@ -49,7 +49,7 @@ func NewSite(t *testing.T) *Site {
 		s.check(os.Mkdir(dir, 0o700))
 	}
 	s.check(os.Symlink(testbin.Path(t), filepath.Join(bin, "dispatch")))
-	s.Env = []string{"HOME=" + s.Home, "TMPDIR=" + tmp, "PATH=" + bin + ":" + programs + ":" + os.Getenv("PATH")}
+	s.Env = []string{"HOME=" + s.Home, "TMPDIR=" + tmp, "PATH=" + bin + ":" + os.Getenv("PATH")}
 	s.pointAtModel()
 	s.Write(filepath.Join(s.Home, ".gitconfig"), "[user]\nname = test\nemail = test@example.com\n")
 	s.Write("README", "A project.\n")
@@ -64,7 +64,7 @@ func (s *Site) pointAtModel() {
 	s.Env = append(s.Env,
 		"HTTP_PROXY="+url, "HTTPS_PROXY="+url, "NO_PROXY=127.0.0.1", "npm_config_registry="+url, "SCRIPTED_MODEL="+url,
 		"ANTHROPIC_BASE_URL="+url+"/claude-code", "ANTHROPIC_API_KEY=dummy",
-		"DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+		"CLAUDE_CODE_MAX_RETRIES=3", "DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 		"SCRIPTED_KEY=dummy",
 		"GOOGLE_GEMINI_BASE_URL="+url+"/gemini", "GEMINI_API_KEY=dummy", "GEMINI_MODEL=gemini-2.5-pro",
 		"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
@@ -72,6 +72,7 @@ func (s *Site) pointAtModel() {
 	s.Write(filepath.Join(s.Home, ".codex", "config.toml"), fmt.Sprintf(`model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false
+sandbox_workspace_write.exclude_slash_tmp = true # where the whole site lies
 features = { plugins = false, apps = false }
 model_providers.scripted = { name = "scripted", base_url = "%s/codex/v1", env_key = "SCRIPTED_KEY", wire_api = "responses" }
 `, url))
@@ -79,7 +80,7 @@ model_providers.scripted = { name = "scripted", base_url = "%s/codex/v1", env_ke
   "security": {"auth": {"selectedType": "gemini-api-key"}},
   "privacy": {"usageStatisticsEnabled": false},
   "telemetry": {"enabled": false},
-  "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}
+  "general": {"maxAttempts": 2, "enableAutoUpdate": false, "enableAutoUpdateNotification": false}
 }`)
 	s.Write(filepath.Join(s.Home, ".config", "opencode", "opencode.json"), fmt.Sprintf(`{
   "model": "anthropic/claude-sonnet-4-5", "enabled_providers": ["anthropic"], "autoupdate": false, "share": "disabled",

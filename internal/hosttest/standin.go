@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -15,17 +16,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"dispatchroom/internal/mcptest"
 )
 
 // A standIn does what a real host was seen to do with a project's config, a server and hooks.
-// It has no permissions, sandbox or subagents. Its prompt is its last argument.
+// It has no permissions, sandbox or subagents. Its prompt is its input, or else its last argument.
 type standIn struct {
 	host   Host
 	dir    string // the current folder
 	server *mcptest.Client
+	prefix string // of the server's tools
+	steps  int
 	hooks  hooks
 	turns  []turn
 }
@@ -52,14 +53,24 @@ func runStandIn(host Host, args []string) (err error) {
 	if s.dir, err = os.Getwd(); err != nil {
 		return err
 	}
-	if s.hooks, err = loadHooks(host, s.dir, args); err != nil {
+	config, err := loadConfig(host, args)
+	if err != nil {
 		return err
 	}
+	if s.hooks, err = loadHooks(host, s.dir, config); err != nil {
+		return err
+	}
+	prompt, err := io.ReadAll(os.Stdin)
+	if err != nil {
+		return err
+	}
+	s.prefix = config.prefix
+	defer func() { printRecords(host, s.steps, err) }()
 	// A host goes on without a server that does not start.
-	if s.server, err = s.startServer(); err == nil {
+	if s.server, err = s.startServer(config.server); err == nil {
 		defer func() { err = errors.Join(err, s.server.Close()) }()
 	}
-	s.tell(s.hooks.start(s.dir), args[len(args)-1])
+	s.tell(s.hooks.start(s.dir), cmp.Or(string(prompt), args[len(args)-1]))
 	for again := false; ; {
 		next, err := s.ask()
 		if err != nil {
@@ -83,45 +94,25 @@ func (s *standIn) tell(texts ...string) {
 }
 
 func (s *standIn) ask() (next reply, err error) {
-	body := encode(request{Messages: s.turns, Tools: []offeredTool{{Name: "any"}}})
+	body := encode(request{Messages: s.turns, Tools: []offeredTool{{Name: s.prefix + "done"}}})
 	res, err := http.Post(os.Getenv("SCRIPTED_MODEL")+"/"+string(s.host)+"/stand-in", "application/json", strings.NewReader(body))
 	if err != nil {
 		return next, err
 	}
 	defer func() { err = errors.Join(err, res.Body.Close()) }()
 	if res.StatusCode != http.StatusOK {
-		return next, fmt.Errorf("the model answered %s", res.Status)
+		return next, refusal(res.StatusCode)
 	}
+	s.steps++
 	err = json.NewDecoder(res.Body).Decode(&next)
 	s.turns = append(s.turns, turn{"role": "assistant", "content": next.Mark})
 	return next, err
 }
 
-type serverEntry struct {
-	Command any
-	Args    []string
-	Env     map[string]string
-	EnvVars []string `toml:"env_vars"`
-}
-
-func (s *standIn) startServer() (*mcptest.Client, error) {
-	var config struct {
-		MCPServers map[string]serverEntry `toml:"mcp_servers"`
-		MCP        map[string]serverEntry
-	}
-	file := map[Host]string{ClaudeCode: ".mcp.json", Codex: ".codex/config.toml", Gemini: ".gemini/settings.json", OpenCode: "opencode.json"}[s.host]
-	unmarshal := json.Unmarshal
-	if s.host == Codex {
-		unmarshal = toml.Unmarshal
-	}
-	data, err := os.ReadFile(file)
-	if err := errors.Join(err, unmarshal(data, &config)); err != nil {
-		return nil, err
-	}
-	entry := config.MCPServers["dispatch"]
+func (s *standIn) startServer(entry serverEntry) (*mcptest.Client, error) {
 	argv := append([]string{fmt.Sprint(entry.Command)}, entry.Args...)
 	if s.host == OpenCode {
-		if err := json.Unmarshal([]byte(encode(config.MCP["dispatch"].Command)), &argv); err != nil {
+		if err := json.Unmarshal([]byte(encode(entry.Command)), &argv); err != nil {
 			return nil, err
 		}
 	}
@@ -155,7 +146,7 @@ func (s *standIn) serverEnv(entry serverEntry) []string {
 
 func (s *standIn) use(next reply) {
 	input, _ := next.Input.(Args)
-	call := toolUse{name: next.Tool, input: input, dir: s.dir, mcp: strings.HasPrefix(next.Tool, roomPrefixes[s.host])}
+	call := toolUse{name: next.Tool, input: input, dir: s.dir, mcp: strings.HasPrefix(next.Tool, s.prefix)}
 	switch next.Tool { // Codex shows hooks these two in shapes of their own.
 	case "apply_patch":
 		call.input = Args{"command": next.Input}
@@ -214,7 +205,7 @@ func (s *standIn) run(call toolUse) (string, error) {
 	if !call.mcp || s.server == nil {
 		return "", errors.New("there is no such tool")
 	}
-	pending := s.server.Go(strings.TrimPrefix(call.name, roomPrefixes[s.host]), call.input)
+	pending := s.server.Go(strings.TrimPrefix(call.name, s.prefix), call.input)
 	result, err := pending.Result()
 	if err == nil && s.host == OpenCode { // It cancels every call once it has the answer.
 		err = pending.Cancel()

@@ -10,30 +10,21 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 )
 
-func loadHooks(host Host, project string, args []string) (hooks, error) {
+func loadHooks(host Host, project string, config standInConfig) (hooks, error) {
 	if host == OpenCode {
-		return startPlugin()
+		return startPlugin(config.plugin)
 	}
-	h := &commandHooks{host: host, project: project, session: rand.Text()}
-	file := map[Host]string{ClaudeCode: ".claude/settings.json", Codex: ".codex/hooks.json", Gemini: ".gemini/settings.json"}[host]
-	data, err := os.ReadFile(file)
-	if err != nil || host == Codex && !slices.Contains(args, "--dangerously-bypass-hook-trust") {
-		return h, nil
-	}
-	return h, json.Unmarshal(data, &h.config)
+	return &commandHooks{host: host, project: project, session: rand.Text(), table: config.hooks}, nil
 }
 
 // commandHooks are those of Claude Code, Codex and Gemini CLI.
 type commandHooks struct {
 	host             Host
 	project, session string
-	config           struct {
-		Hooks map[string][]struct{ Hooks []struct{ Command string } }
-	}
+	table            hookTable
 }
 
 type hookAnswer struct {
@@ -48,7 +39,7 @@ func (h *commandHooks) fire(event, dir string, more Args) (told string, blocks b
 	if h.host == Gemini {
 		event = geminiEvents[event]
 	}
-	groups := h.config.Hooks[event]
+	groups := h.table[event]
 	if len(groups) == 0 {
 		return "", false
 	}
@@ -117,11 +108,11 @@ func (h *commandHooks) stop(dir string, again bool) string {
 	return ""
 }
 
-// pluginDriver calls the project's plugin as OpenCode does, for each line of its input.
+// pluginDriver calls a plugin as OpenCode does, for each line of its input.
 const pluginDriver = `
 import fs from "node:fs";
 import readline from "node:readline";
-const file = ".opencode/plugins/dispatch.js", sessionID = "ses_" + process.pid, callID = "call";
+const file = process.argv[1], sessionID = "ses_" + process.pid, callID = "call";
 const source = fs.existsSync(file) ? fs.readFileSync(file, "utf8") : "export const None = () => ({})";
 const [plugin] = Object.values(await import("data:text/javascript," + encodeURIComponent(source)));
 let told;
@@ -153,8 +144,8 @@ type pluginHooks struct {
 	out *json.Decoder
 }
 
-func startPlugin() (hooks, error) {
-	node := exec.Command("node", "--input-type=module", "--eval", pluginDriver)
+func startPlugin(file string) (hooks, error) {
+	node := exec.Command("node", "--input-type=module", "--eval", pluginDriver, file)
 	node.Stderr = os.Stderr
 	in, inErr := node.StdinPipe()
 	out, outErr := node.StdoutPipe()

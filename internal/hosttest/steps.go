@@ -35,6 +35,9 @@ func Native(tool string, input any) Step {
 
 var roomPrefixes = map[Host]string{ClaudeCode: "mcp__dispatch__", Codex: "mcp__dispatch__", Gemini: "mcp_dispatch_", OpenCode: "dispatch_"}
 
+// geminiRunPrefix is how Gemini CLI names the room's tools under dispatch run.
+const geminiRunPrefix = "mcp_dispatch-room_"
+
 // Room calls a tool of the server named dispatch.
 func Room(tool string, args Args) Step {
 	if args == nil {

@@ -151,6 +151,8 @@ func writeError(w http.ResponseWriter, status int) {
 	if status == http.StatusTooManyRequests {
 		cause["type"], cause["status"] = "rate_limit_error", "RESOURCE_EXHAUSTED"
 	}
+	w.Header().Set("Retry-After-Ms", "10") // so that a host is soon through its own retries
+	w.Header().Set("Retry-After", "1")
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_, _ = fmt.Fprint(w, encode(Args{"type": "error", "error": cause})) // the host may have left

@@ -23,9 +23,10 @@ type grants struct {
 var (
 	// A host's own rule is a tool with a pattern, such as Bash(npm *).
 	toolRule = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)^([\w-]+)\((.*)\)$`) })
-	// A simple command runs up to an operator that is not quoted, escaped or part of a redirection.
-	simpleCommand = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?s)(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|\$\([^()]*\)|[^;&|()\r\n])+`)
+	// A shell line is made of redirections, words, and the operators that stand between commands.
+	shellToken = sync.OnceValue(func() *regexp.Regexp {
+		const word = `(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|\$\([^()]*\)|[^\s;&|()<>])+`
+		return regexp.MustCompile(`(?s)[\d&]?[<>]+&?[ \t]*` + word + `|(` + word + `)|([;&|()\n])`)
 	})
 )
 
@@ -49,11 +50,16 @@ func (j Job) grants() grants {
 	return g
 }
 
-// commandsIn splits a shell line as the hosts do, which match each command against their rules.
+// commandsIn splits a shell line as the hosts do, which match each command, without its
+// redirections, against their rules.
 func commandsIn(line string) (commands []string) {
-	for _, command := range simpleCommand().FindAllString(line, -1) {
-		if command = strings.TrimSpace(command); command != "" {
-			commands = append(commands, command)
+	var words []string
+	for _, token := range shellToken().FindAllStringSubmatch(line+"\n", -1) {
+		switch word, operator := token[1], token[2]; {
+		case word != "":
+			words = append(words, word)
+		case operator != "" && words != nil:
+			commands, words = append(commands, strings.Join(words, " ")), nil
 		}
 	}
 	return commands

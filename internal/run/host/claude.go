@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -46,6 +47,11 @@ type claudeRecord struct {
 	// Of a message.
 	Error      string
 	ParentCall string `json:"parent_tool_use_id"`
+	// Of the start.
+	Servers []struct{ Name, Status string } `json:"mcp_servers"`
+	// Of an api_retry, which also has Error.
+	Attempt     int
+	ErrorStatus int `json:"error_status"`
 	// Of a rate_limit_event.
 	Limit struct {
 		Status   string
@@ -66,6 +72,10 @@ var claudeErrors = map[string]failure{
 	"authentication_failed": notSetUp, "oauth_org_not_allowed": notSetUp, "billing_error": notSetUp, "model_not_found": notSetUp,
 }
 
+// signInTries is how often a sign-in may be refused before the run counts as over. Claude Code
+// renews an old one at the first try, but would go on trying a wrong key for three minutes.
+const signInTries = 3
+
 func readClaude(r *report, line []byte) bool {
 	var record claudeRecord
 	if !decode(line, &record) {
@@ -77,9 +87,19 @@ func readClaude(r *report, line []byte) bool {
 		if record.Limit.Status == "rejected" && record.Limit.ResetsAt > 0 {
 			r.retryAt = time.Unix(record.Limit.ResetsAt, 0)
 		}
+	case "system":
+		for _, server := range record.Servers {
+			if server.Name == "dispatch" && server.Status == "failed" { // It would work on, with no way to finish.
+				r.finished, r.unusable = true, "Claude Code could not start the dispatch server. Run `dispatch doctor`"
+			}
+		}
+		if record.Subtype == "api_retry" {
+			r.fail(claudeErrors[record.Error], fmt.Sprintf("the model's API answers %d (%s)", record.ErrorStatus, record.Error))
+			r.finished = r.finished || r.failure == notSetUp && record.Attempt >= signInTries
+		}
 	case "assistant":
 		if record.ParentCall == "" {
-			r.failure = claudeErrors[record.Error]
+			r.fail(claudeErrors[record.Error], record.Error)
 		}
 	case "result":
 		r.finished, r.usage = true, usage{}

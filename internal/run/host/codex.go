@@ -32,6 +32,7 @@ func literal(value any) string {
 func launchCodex(h hosts.Host, job Job, l *Launch) error {
 	server, g := job.server(), job.grants()
 	settings := []string{
+		`approval_policy="never"`, // so that what the sandbox refuses is refused
 		fmt.Sprintf(`mcp_servers.dispatch={command=%s,args=%s,env_vars=%s,enabled=true,required=true,default_tools_approval_mode="approve"}`,
 			literal(server[0]), literal(server[1:]), literal(namesIn(l.Env, serverVariables))),
 	}

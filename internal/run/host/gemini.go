@@ -14,7 +14,18 @@ var gemini = adapter{
 	credentials: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_ACCESS_TOKEN"},
 	launch:      launchGemini,
 	read:        readGemini,
-	setupExits:  []int{41, 44, 52, 55}, // sign-in, sandbox, config, an untrusted folder
+	exit:        geminiExit,
+}
+
+// geminiExit knows Gemini CLI's own codes. After a model's refusal it exits with the HTTP status,
+// of which only the low byte arrives.
+func geminiExit(code int) failure {
+	const signIn, sandbox, config, untrusted = 41, 44, 52, 55
+	switch code {
+	case signIn, sandbox, config, untrusted:
+		return notSetUp
+	}
+	return cmp.Or(failureOf(code), failureOf(code+256))
 }
 
 // geminiServer is not "dispatch", since a project's entry of that name would replace ours.
@@ -33,16 +44,23 @@ func launchGemini(h hosts.Host, job Job, l *Launch) error {
 	if err != nil {
 		return err
 	}
+	if strings.Contains(l.Stdin, "@") { // It would paste in every file that a word after an @ may name.
+		l.Stdin = strings.ReplaceAll(l.Stdin, "@", `\@`) + "\n\nA backslash has been put before each at sign above. It is no part of the text.\n"
+	}
 	l.setEnv("GEMINI_CLI_HOME="+home, hosts.GeminiTrust)
 	l.Argv = append(l.Argv, "--allowed-mcp-server-names", geminiServer, "--approval-mode", "default", "--output-format", "stream-json")
 	for _, folder := range g.folders {
 		l.Argv = append(l.Argv, "--include-directories", folder)
 	}
+	policy := filepath.Join(private, "policies", "dispatch-run.toml")
 	return errors.Join(
-		write(filepath.Join(private, "policies", "dispatch-run.toml"), geminiPolicy(g)),
+		write(policy, geminiPolicy(g)),
 		editedCopy(filepath.Join(own, "settings.json"), filepath.Join(private, "settings.json"), func(c *hosts.Config) {
 			h.SetServer(c, geminiServer, job.server(), namesIn(l.Env, serverVariables))
 			h.AddHooks(c, job.Dispatch)
+			if c.Lists("policyPaths") { // which are read instead of that folder
+				c.Push(policy, "policyPaths")
+			}
 		}),
 	)
 }

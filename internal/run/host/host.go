@@ -41,8 +41,8 @@ type adapter struct {
 	launch func(hosts.Host, Job, *Launch) error
 	// read takes in one line of standard output, and reports whether it is a record of the host's.
 	read func(*report, []byte) bool
-	// setupExits are the exit codes that say the host is not ready for any job.
-	setupExits []int
+	// exit, if not nil, sorts the host's exit code.
+	exit func(code int) failure
 }
 
 const usualGrants = "Agents may edit their worktree, read git, run the check and use the room."

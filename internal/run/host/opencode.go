@@ -30,9 +30,9 @@ func launchOpenCode(h hosts.Host, job Job, l *Launch) error {
 	if err != nil {
 		return fmt.Errorf("OPENCODE_CONFIG_CONTENT: %w", err)
 	}
-	permissions, err := openCodePermissions(job.grants()).Text()
+	permissions, err := openCodePermissions(l.getEnv("OPENCODE_PERMISSION"), job.grants()).Text()
 	if err != nil {
-		return err
+		return fmt.Errorf("OPENCODE_PERMISSION with --allow: %w", err)
 	}
 	l.setEnv("OPENCODE_CONFIG_CONTENT="+config, "OPENCODE_PERMISSION="+permissions)
 	// With a title it does not ask a model for one.
@@ -42,11 +42,11 @@ func launchOpenCode(h hosts.Host, job Job, l *Launch) error {
 
 // openCodePermissions narrow its default, which allows nearly all. The last rule that matches
 // counts. A question that nobody answers would end the run, where a denial lets it go on.
-func openCodePermissions(g grants) *hosts.Config {
-	c := hosts.NewConfig("")
+func openCodePermissions(own string, g grants) *hosts.Config {
+	c := hosts.NewConfig(own)
 	c.Set("allow", "dispatch_*")
 	for _, tool := range []string{"bash", "external_directory"} {
-		c.Set("deny", tool, "*")
+		c.Set(map[string]string{"*": "deny"}, tool)
 	}
 	for _, tool := range []string{"webfetch", "websearch"} {
 		c.Set("deny", tool)
@@ -58,10 +58,13 @@ func openCodePermissions(g grants) *hosts.Config {
 		c.Set("allow", "external_directory", filepath.Join(folder, "*"))
 	}
 	for _, rule := range g.rules {
+		if tool, pattern := splitRule(rule); pattern != "" {
+			c.Set("allow", strings.ToLower(tool), pattern)
+		}
+	}
+	for _, rule := range g.rules {
 		if tool, pattern := splitRule(rule); pattern == "" {
 			c.Set("allow", tool)
-		} else {
-			c.Set("allow", tool, pattern)
 		}
 	}
 	return c
@@ -101,6 +104,10 @@ func readOpenCode(r *report, line []byte) bool {
 		}
 	case "error":
 		e := record.Error
+		if !r.hasTokens && e.Data.StatusCode != 0 { // Its first request was refused, and cost nothing.
+			r.addTokens(0, 0)
+			r.addCost(0)
+		}
 		r.fail(cmp.Or(failureOf(e.Data.StatusCode), failureIn(e.Name+": "+e.Data.Message)), cmp.Or(e.Data.Message, e.Name))
 	}
 	return record.Type != ""

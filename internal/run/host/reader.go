@@ -43,6 +43,7 @@ type report struct {
 	failure  failure
 	cause    string
 	retryAt  time.Time
+	unusable string // why the run is of no use, whatever follows
 }
 
 type usage struct {
@@ -151,8 +152,14 @@ func (r *Reader) Result(exitCode int) Result {
 	if gaveUp && report.cause == "" {
 		report.cause = cmp.Or(lastLines(string(r.stderr)), fmt.Sprintf("it exited with %d", exitCode))
 	}
-	if gaveUp && !r.started || slices.Contains(r.adapter.setupExits, exitCode) {
+	if r.adapter.exit != nil {
+		report.failure = cmp.Or(r.adapter.exit(exitCode), report.failure)
+	}
+	if gaveUp && !r.started {
 		report.failure = notSetUp
+	}
+	if report.unusable != "" {
+		report.fail(notSetUp, report.unusable)
 	}
 	result := Result{RateLimited: report.failure == rateLimited, CannotStart: report.failure == notSetUp, Cause: oneLine(report.cause)}
 	if result.RateLimited {
