@@ -26,6 +26,7 @@ func (a *app) groups() []group {
 		{"Start here", []*cobra.Command{
 			a.planCommand(),
 			a.team().RunCommand(),
+			a.landing().ReportCommand(),
 			a.setupCommand(),
 			a.ledgerCommand(),
 			a.deskCommand(),
@@ -44,7 +45,6 @@ func (a *app) groups() []group {
 			a.team().LogsCommand(),
 			a.rosterCommand(),
 			a.searchCommand(),
-			a.landing().ReportCommand(),
 			a.landing().WhyCommand(),
 			a.roomsCommand(),
 		}},
