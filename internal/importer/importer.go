@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -18,20 +19,28 @@ import (
 
 // Options say what to import.
 type Options struct {
-	Path     string // a tracker's file or folder, or the project that holds one
+	Path     string    // a tracker's file or folder, or the project that holds one; or "-"
+	Input    io.Reader // what "-" stands for
 	DryRun   bool
 	Progress func(done, total int64)
 }
 
+func (opts *Options) read() (*tracker.Source, error) {
+	if opts.Path == "-" {
+		return tracker.ReadStream("standard input", opts.Input)
+	}
+	return tracker.Read(opts.Path)
+}
+
 // Run reads the whole source before it touches the room, so nothing is written from one that it refuses.
 func Run(ctx context.Context, as *room.Caller, opts Options) (report *Report, err error) {
-	source, err := tracker.Read(opts.Path)
+	source, err := opts.read()
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, source.Close()) }()
 	tallies := make([]tally, source.Len())
-	req := load.Request{Tracker: string(source.Format), Len: source.Len(), DryRun: opts.DryRun, Progress: opts.Progress}
+	req := load.Request{Tracker: string(source.Format), Len: source.Len(), Exported: source.Exported, DryRun: opts.DryRun, Progress: opts.Progress}
 	req.Task = func(position int) (*load.Task, error) {
 		task, err := source.Task(position)
 		tallies[position] = tallyOf(&task)
@@ -49,10 +58,10 @@ func Run(ctx context.Context, as *room.Caller, opts Options) (report *Report, er
 
 var states = map[tracker.State]rules.NeedState{
 	tracker.Open: rules.Open, tracker.InProgress: rules.Claimed, tracker.Blocked: rules.Blocked, tracker.InReview: rules.InReview,
-	tracker.Parked: rules.Blocked, tracker.Done: rules.Done, tracker.Cancelled: rules.Closed,
+	tracker.Parked: rules.Open, tracker.Done: rules.Done, tracker.Cancelled: rules.Closed,
 }
 
-// parkedTag is on the needs that are blocked only because their tracker did not offer them.
+// parkedTag is on the needs that are deferred to someday because their tracker did not offer them.
 const parkedTag = "parked"
 
 func convert(t *tracker.Task, format tracker.Format) *load.Task {
@@ -60,6 +69,7 @@ func convert(t *tracker.Task, format tracker.Format) *load.Task {
 		ID: t.ID, Title: t.Title, Text: t.Description, Detail: t.Sections, Priority: t.Priority, Tags: t.Tags,
 		By: t.Author, Assignee: t.Assignee, Created: timeOf(t.Created), Updated: timeOf(t.Updated),
 		State: states[t.State], Since: timeOf(t.Started), Outcome: t.Outcome, Score: int64(t.Score),
+		Files: t.Files, Epic: t.Epic, Children: t.Children, Defer: rules.Deferral(timeOf(t.Until)),
 	}
 	if t.State.Finished() || t.Started.IsZero() {
 		out.Since = timeOf(t.Ended)
@@ -68,25 +78,22 @@ func convert(t *tracker.Task, format tracker.Format) *load.Task {
 		name string
 		time room.Time
 	}{{"started", timeOf(t.Started)}, {"ended", timeOf(t.Ended)}} {
-		if at.time != 0 && (at.time != out.Since || t.State == tracker.Open) {
+		if at.time != 0 && (at.time != out.Since || out.State == rules.Open) {
 			out.Remarks = append(out.Remarks, at.name+": "+at.time.String())
 		}
 	}
 	out.Since = cmp.Or(out.Since, out.Updated, out.Created)
-	if t.State == tracker.Parked {
-		out.Tags = append(slices.Clip(t.Tags), parkedTag)
-	}
-	if t.State == tracker.Parked || t.State == tracker.Cancelled {
-		out.Outcome = strings.TrimSpace("Its status was " + cmp.Or(t.Status, "not set") + ". " + t.Outcome)
-	}
+	explainState(t, out)
 	for _, ref := range t.Refs {
 		if format == tracker.Board {
 			out.Dependencies = append(out.Dependencies, ref.ID)
 		}
 		switch {
+		case ref.Gates && ref.Kind == tracker.ChildOf:
+			out.Parent = &ref.To
 		case ref.Gates:
 			out.After = append(out.After, ref.To)
-		case format == tracker.Board:
+		case format == tracker.Board || ref.Implied:
 		case ref.To < 0:
 			out.Remarks = append(out.Remarks, ref.Kind+": "+ref.ID+" (not in the source)")
 		default:
@@ -107,6 +114,34 @@ func convert(t *tracker.Task, format tracker.Format) *load.Task {
 		})
 	}
 	return out
+}
+
+// explainState defers a parked task, and keeps in words what the need's state does not say.
+func explainState(t *tracker.Task, out *load.Task) {
+	someday := t.State == tracker.Parked && t.Until.IsZero()
+	if someday {
+		out.Defer = rules.Someday
+	}
+	if n := t.Native; n != nil {
+		out.Need, out.Item, out.To, out.For, out.Review = n.ID, n.Item, n.To, n.For, n.Review
+		if out.Complete = n.Ruling == rules.Complete; out.Complete {
+			out.State = rules.Closed
+		}
+		return
+	}
+	if someday && !slices.Contains(t.Tags, parkedTag) {
+		out.Tags = append(slices.Clip(t.Tags), parkedTag)
+	}
+	switch {
+	case t.State == tracker.Cancelled:
+		out.Outcome = strings.TrimSpace("Its status was " + cmp.Or(t.Status, "not set") + ". " + t.Outcome)
+	case t.State == tracker.Blocked && t.Because != "":
+		out.Outcome = strings.TrimSpace(t.Because + " " + t.Outcome)
+	case t.Because != "":
+		out.Remarks = append(out.Remarks, t.Because)
+	case someday && !slices.Contains(t.Fields, tracker.Field{Name: "status", Value: t.Status}):
+		out.Remarks = append(out.Remarks, "status: "+cmp.Or(t.Status, "not set"))
+	}
 }
 
 func timeOf(t time.Time) room.Time {

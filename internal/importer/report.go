@@ -23,11 +23,13 @@ type Report struct {
 	Tasks        Count                 `json:"tasks"`
 	Notes        Count                 `json:"notes"`
 	Dependencies Count                 `json:"dependencies"` // that the source states, and that gate
-	Implied      Count                 `json:"implied"`      // dependencies that follow from subtasks
+	Implied      Count                 `json:"implied"`      // dependencies that follow from a wait for another task's children
+	Parents      Count                 `json:"parents"`      // tasks that have one
 	Links        Count                 `json:"links"`        // every other reference, kept as text
 	Artifacts    Count                 `json:"artifacts"`
 	Memories     Count                 `json:"memories"`
 	States       map[tracker.State]int `json:"states"` // of the new tasks
+	Ready        int                   `json:"ready"`  // likewise, going by the source alone
 	Fields       map[string]int        `json:"fields"` // that have no place in a need, kept as text
 	Findings     []tracker.Finding     `json:"findings"`
 }
@@ -46,16 +48,19 @@ func (c *Count) add(n int, isNew bool) {
 
 // A tally is what the report needs of one task.
 type tally struct {
-	state                                          tracker.State
-	notes, dependencies, implied, links, artifacts int
+	state                                                   tracker.State
+	ready                                                   bool
+	notes, dependencies, implied, parents, links, artifacts int
 }
 
 func tallyOf(t *tracker.Task) tally {
-	n := tally{state: t.State, notes: len(t.Notes), artifacts: len(t.Artifacts)}
+	n := tally{state: t.State, ready: t.Ready, notes: len(t.Notes), artifacts: len(t.Artifacts)}
 	for _, ref := range t.Refs {
 		switch {
 		case !ref.Gates:
 			n.links++
+		case ref.Kind == tracker.ChildOf:
+			n.parents++
 		case ref.Implied:
 			n.implied++
 		default:
@@ -77,10 +82,14 @@ func newReport(source *tracker.Source, tallies []tally, done *load.Result, dryRu
 		r.Notes.add(t.notes, isNew)
 		r.Dependencies.add(t.dependencies, isNew)
 		r.Implied.add(t.implied, isNew)
+		r.Parents.add(t.parents, isNew)
 		r.Links.add(t.links, isNew)
 		r.Artifacts.add(t.artifacts, isNew)
 		if isNew {
 			r.States[t.state]++
+		}
+		if isNew && t.ready {
+			r.Ready++
 		}
 	}
 	for _, remark := range done.Remarks {
@@ -90,13 +99,14 @@ func newReport(source *tracker.Source, tallies []tally, done *load.Result, dryRu
 }
 
 var names = map[tracker.Format]string{
-	tracker.Board: "task board", tracker.Beads: "beads", tracker.Backlog: "Backlog.md", tracker.TaskMaster: "Task Master",
+	tracker.Board: "task board", tracker.Beads: "beads", tracker.Backlog: "Backlog.md", tracker.TaskMaster: "Task Master", tracker.GitHub: "GitHub",
 }
 
 // headings gives each kind of finding its place and title in the text.
 var headings = [...][2]string{
 	{tracker.LeftOut, "Not imported"},
 	{load.Changed, "Changed in the source, and not updated here"},
+	{tracker.Differs, "Ready on one side only"},
 	{tracker.Cycle, "Cycles"},
 	{tracker.Dangling, "References to nothing"},
 	{tracker.NotGating, "Dependencies that do not gate"},
@@ -126,7 +136,7 @@ func (r *Report) String() string {
 	for i, row := range []struct {
 		name string
 		Count
-	}{{"tasks", r.Tasks}, {"notes", r.Notes}, {"dependencies", r.Dependencies}, {"from subtasks", r.Implied}, {"links", r.Links},
+	}{{"tasks", r.Tasks}, {"notes", r.Notes}, {"dependencies", r.Dependencies}, {"from waits-for", r.Implied}, {"parents", r.Parents}, {"links", r.Links},
 		{"artifacts", r.Artifacts}, {"memories", r.Memories}} {
 		if i < 3 || row.Read > 0 {
 			say("%-14s %7d %7d", row.name, row.Read, row.New)
@@ -139,7 +149,7 @@ func (r *Report) String() string {
 		}
 	}
 	if len(states) > 0 {
-		say("\nNew tasks: %s.", strings.Join(states, ", "))
+		say("\nNew tasks: %s. Ready: %d.", strings.Join(states, ", "), r.Ready)
 	}
 	if len(r.Fields) > 0 {
 		say("Fields kept as text: %s.", r.fieldList())
@@ -156,8 +166,11 @@ func (r *Report) String() string {
 			say("  and %d more, which --json lists", len(findings)-shown)
 		}
 	}
-	if held := r.States[tracker.InProgress] + r.States[tracker.Blocked] + r.States[tracker.Parked]; held > 0 && !r.DryRun {
-		say("\nNo seat can claim work that came in progress, blocked or parked until you run\n`dispatch rule release N`, or `dispatch rule assign N --seat NAME`.")
+	if held := r.States[tracker.InProgress] + r.States[tracker.Blocked]; held > 0 && !r.DryRun {
+		say("\nNo seat can claim work that came in progress or blocked until you run\n`dispatch rule release N`, or `dispatch rule assign N --seat NAME`.")
+	}
+	if r.States[tracker.Parked] > 0 && !r.DryRun {
+		say("\nParked work is deferred. `dispatch need --edit N --defer now` ends that.")
 	}
 	return b.String()
 }

@@ -111,7 +111,7 @@ func checkShape(e *record.Entry) error {
 		err = cmp.Or(err, checkChars("artifact type", art.Type), checkBytes("artifact url", art.URL, MaxText), checkBytes("artifact label", art.Label, MaxText))
 	}
 	for _, file := range a.Files {
-		err = cmp.Or(err, checkPath(file))
+		err = cmp.Or(err, CheckPath(file))
 	}
 	switch {
 	case p.Verb != record.Say && p.Kind != record.Message:
@@ -168,7 +168,8 @@ func CheckCount(what string, n int) error {
 	return nil
 }
 
-func checkPath(file string) error {
+// CheckPath refuses what cannot stand in files.
+func CheckPath(file string) error {
 	if err := checkBytes("a path in files", file, MaxPath); err != nil {
 		return err
 	}

@@ -78,7 +78,7 @@ func saltOnly(words []byte) bool { return !bytes.Contains(words, []byte(",")) }
 
 // add takes the note and the artifacts of one entry on the task's thread.
 func (task *Task) add(e *record.Entry, struck bool) {
-	if note, is := noteOf(e); is && !struck {
+	if note, is := NoteOf(e); is && !struck {
 		task.Notes = append(task.Notes, note)
 	}
 	by := e.Post.Args.By
@@ -90,9 +90,9 @@ func (task *Task) add(e *record.Entry, struck bool) {
 	}
 }
 
-// noteOf returns an entry as a note, and whether it is one: a board's note, or
+// NoteOf returns an entry as a note, and whether it is one: a board's note, or
 // whatever a seat said on the thread in its own words, whispers aside.
-func noteOf(e *record.Entry) (Note, bool) {
+func NoteOf(e *record.Entry) (Note, bool) {
 	p, w := &e.Post, &e.Words
 	note := Note{
 		ID: cmp.Or(p.Args.Source, record.ULID(e.ID)), Author: cmp.Or(p.Args.By, e.Seat),

@@ -120,7 +120,7 @@ func (w *write) answer() {
 	switch w.req.Op {
 	case DeleteTask:
 	case AddNote:
-		note, _ := noteOf(w.t.Decoded(w.res.Post))
+		note, _ := NoteOf(w.t.Decoded(w.res.Post))
 		if len(w.t.Struck(w.res.Post-1, w.res.Post)) > 0 { // since the first time that this was sent
 			note.Content = ""
 		}

@@ -104,28 +104,6 @@ func (s Shell) reportFault(err error) error {
 	return fmt.Errorf("%w.%s", fault, text.AfterFault(fault))
 }
 
-func (s Shell) exportCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "export",
-		Short: "Print the signed log, one entry a line",
-		Long: `Export prints every entry as it was signed. The result holds no key or token,
-and "dispatch verify FILE" checks it with nothing else at hand.`,
-		Example: `  dispatch export > room.jsonl`,
-		Args:    cmdline.Takes(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			progress := terminal.StartProgress(s.Stderr, "Exporting")
-			defer progress.Stop()
-			if terminal.Attached(s.Stdout) {
-				progress.Stop()
-			}
-			_, err := withRoom(s, func(r *room.Room) (int64, error) {
-				return r.Export(cmd.Context(), terminal.ForSigned(s.Stdout), progress.Update)
-			})
-			return err
-		},
-	}
-}
-
 func (s Shell) rebuildCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "rebuild",

@@ -2,6 +2,7 @@ package load
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -31,11 +32,23 @@ func (im *importing) fit(task Task) (_ Task, more []string) {
 		return kept
 	}
 	short("id", &task.ID)
+	short("item", &task.Item)
 	short("title", &task.Title)
 	short("author", &task.By)
 	short("assignee", &task.Assignee)
 	task.Title = cmp.Or(task.Title, "(no title)")
 	task.Tags, task.Dependencies = list("list of tags", task.Tags), list("list of dependencies", task.Dependencies)
+	files := pathsOf(task.Files)
+	if len(files) < len(task.Files) {
+		spill("list of files", strings.Join(task.Files, ", "))
+	}
+	task.Files = files
+	for _, name := range [...]*string{&task.To, &task.For} {
+		if *name != "" && (rules.CheckName("", *name) != nil || name == &task.To && rules.Addressee(*name) != *name) {
+			spill("addressee", *name)
+			*name = ""
+		}
+	}
 	task.Notes = slices.Clone(task.Notes)
 	for i := range task.Notes {
 		short("note's author", &task.Notes[i].By)
@@ -51,7 +64,9 @@ func (im *importing) fit(task Task) (_ Task, more []string) {
 	if len(task.After) > rules.MaxList {
 		var all []int64
 		for _, before := range task.After {
-			all = append(all, im.Needs[before].N)
+			if n := im.Needs[before].N; n != 0 {
+				all = append(all, n)
+			}
 		}
 		spill("list of prerequisites", numbered(all))
 		im.fitAfter(&task)
@@ -81,8 +96,8 @@ func (im *importing) fit(task Task) (_ Task, more []string) {
 // many, the need is held back, so that it cannot start before the others are done.
 func (im *importing) fitAfter(task *Task) {
 	task.After = slices.DeleteFunc(slices.Clone(task.After), func(before int) bool {
-		if known := im.Needs[before]; !known.New {
-			return im.t.Need(known.N).State == rules.Done
+		if known := im.Needs[before]; !known.New && known.N != 0 {
+			return im.t.Need(known.N).Satisfies()
 		}
 		return im.done[before]
 	})
@@ -90,10 +105,25 @@ func (im *importing) fitAfter(task *Task) {
 		return
 	}
 	task.After = task.After[:rules.MaxList]
-	if task.State == rules.Open {
+	switch {
+	case task.State != rules.Open:
+	case task.Epic || len(task.Children) > 0 || task.Defer == rules.Someday: // which is not to be put in hand
+		task.Defer = rules.Someday
+		im.remark(OverLimit, task, "waits for over %d tasks: deferred until someone ends that", rules.MaxList)
+	default:
 		task.State, task.Outcome = rules.Blocked, Paragraphs("It waits for more needs than after can list.", task.Outcome)
 		im.remark(OverLimit, task, "waits for over %d tasks: blocked until a chair releases it", rules.MaxList)
 	}
+}
+
+// pathsOf returns those of some files that a need can have.
+func pathsOf(files []string) (kept []string) {
+	for _, file := range files {
+		if file = path.Clean(strings.ReplaceAll(file, `\`, "/")); rules.CheckPath(file) == nil && len(kept) < rules.MaxList {
+			kept = append(kept, file)
+		}
+	}
+	return kept
 }
 
 func numbered(needs []int64) string {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"dispatchroom/internal/engine"
 	"dispatchroom/internal/session"
@@ -24,6 +23,8 @@ type Request struct {
 	Task func(position int) (*Task, error)
 	// Memories are remarks that belong to no task. They are posted for the role [MemoryRole].
 	Memories []string
+	// Exported says that tasks may have a Need, and so be this room's own.
+	Exported bool
 	// DryRun writes nothing, and makes no room.
 	DryRun bool
 	// Progress, if set, is told how many tasks are through.
@@ -43,7 +44,7 @@ type Task struct {
 	ID, Title, Text, Detail string
 	Remarks                 []string // lines about it that have no field of their own
 	Priority                int
-	Tags                    []string
+	Tags, Files             []string
 	By, Assignee            string
 	Created, Updated        record.Time
 
@@ -51,7 +52,19 @@ type Task struct {
 	Since   record.Time     // when it came into that state
 	Outcome string          // what was said then
 
-	After        []int    // the positions of its prerequisites, all before its own
+	// Other tasks go by their positions. They make no cycle, and one that comes later costs an edit.
+	Parent   *int
+	Children []int
+	After    []int
+	Epic     bool           // which is never in hand, nor is the parent of an unfinished task
+	Defer    rules.Deferral // of an open task
+
+	// A room's export also has these.
+	Need          string // the id that it had there
+	Item, To, For string
+	Review        bool
+	Complete      bool // it is closed, and that satisfies those that come after it
+
 	Dependencies []string // a board task's, as given
 	Notes        []Note
 	Artifacts    []Artifact
@@ -94,6 +107,7 @@ const (
 	OverLimit = "over_limit"
 	Changed   = "changed"
 	SameID    = "same_id"
+	NotGating = "not_gating"
 )
 
 // Import adds the tasks that the room does not have yet, all of them or none.
@@ -139,6 +153,7 @@ type importing struct {
 	caller *session.Caller
 	t      *engine.Tx // nil for a dry run where there is no room
 	done   []bool     // by position, for the new needs
+	open   map[int]*posted
 	err    error
 }
 
@@ -146,10 +161,16 @@ func (im *importing) run(ctx context.Context) error {
 	if err := im.recognise(ctx); err != nil {
 		return err
 	}
-	if !im.req.DryRun {
-		defer im.t.SignBehind()()
+	im.done, im.open = make([]bool, im.req.Len), map[int]*posted{}
+	if im.req.DryRun {
+		return im.postAll(ctx)
 	}
-	im.done = make([]bool, im.req.Len)
+	defer im.t.SignBehind()()
+	return im.t.Together(func() error { return im.postAll(ctx) }) // an epic must not close before its last child is in
+}
+
+func (im *importing) postAll(ctx context.Context) error {
+	var unlinked []*posted
 	for i := range im.req.Len {
 		if im.Needs[i].N != 0 {
 			continue
@@ -158,13 +179,24 @@ func (im *importing) run(ctx context.Context) error {
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		im.task(i, task)
+		if p := im.need(i, task); p.early {
+			unlinked = append(unlinked, p)
+		} else {
+			im.settle(p)
+		}
 		if im.err != nil {
 			return im.err
 		}
 		if im.req.Progress != nil {
 			im.req.Progress(int64(i+1), int64(im.req.Len))
 		}
+	}
+	for _, p := range unlinked {
+		if err := cmp.Or(im.err, ctx.Err()); err != nil {
+			return err
+		}
+		im.link(p, record.Post{Verb: record.Edit, Re: p.id, Args: record.Args{Set: []string{"parent", "after"}}}, record.Words{})
+		im.settle(p)
 	}
 	for _, memory := range im.newMemories() {
 		im.Memories++
@@ -202,75 +234,13 @@ func (im *importing) remark(kind string, task *Task, format string, args ...any)
 	im.Remarks = append(im.Remarks, Remark{kind, task.ID, fmt.Sprintf(format, args...)})
 }
 
-// task posts a need and then its history.
-func (im *importing) task(position int, whole *Task) {
-	if slices.ContainsFunc(whole.After, func(before int) bool { return before < 0 || before >= position }) {
-		im.err = rules.Refuse(rules.Invalid, "%.80q comes before one of its prerequisites.", whole.ID).Then("Give prerequisites first.")
-		return
+// refused reports whether the last entry was at odds with what the room has, and if so forgets that entry.
+func (im *importing) refused() (cause string, was bool) {
+	refusal, ok := errors.AsType[*rules.Error](im.err)
+	if !ok || refusal.Code != rules.Conflict && refusal.Code != rules.Pending {
+		return "", false
 	}
-	task, more := im.fit(*whole)
-	post := record.Post{Verb: record.Need, Args: record.Args{
-		Set: []string{"title"}, Priority: &task.Priority, Item: task.ID, Source: im.origin(whole.ID), Digest: whole.digest(),
-		By: task.By, When: task.Created, Updated: task.Updated,
-	}}
-	for _, field := range [...]struct {
-		name  string
-		given bool
-	}{{"text", task.Text != ""}, {"detail", task.Detail != ""}, {"tags", len(task.Tags) > 0}, {"dependencies", len(task.Dependencies) > 0}} {
-		if field.given {
-			post.Args.Set = append(post.Args.Set, field.name)
-		}
-	}
-	for _, before := range task.After {
-		post.Args.After = append(post.Args.After, im.Needs[before].N)
-	}
-	if task.State == rules.Open {
-		post.To, post.Args.Assignee = im.addressee(task.Assignee), task.Assignee
-	}
-	need := im.post(post, record.Words{Title: task.Title, Text: task.Text, Detail: task.Detail, Tags: task.Tags, Dependencies: task.Dependencies})
-	im.Needs[position], im.done[position] = Need{need.Seq, true}, task.State == rules.Done
-
-	on := func(verb record.Verb, args record.Args) record.Post {
-		return record.Post{Verb: verb, Re: need.ID, Args: args}
-	}
-	for _, text := range more {
-		im.say(on(record.Say, record.Args{}), text)
-	}
-	for _, a := range task.Artifacts {
-		im.post(on(record.Attach, record.Args{By: a.By, When: a.At}), record.Words{Artifacts: []record.Artifact{a.Artifact}})
-	}
-	if task.Score != 0 {
-		im.post(on(record.Bump, record.Args{Score: task.Score}), record.Words{})
-	}
-	// The last notes on a need that someone holds are the handover to its next claimant.
-	move := on(record.Move, record.Args{State: string(task.State), Set: []string{"assignee"}, Assignee: task.Assignee, When: task.Since})
-	finished := task.State == rules.Done || task.State == rules.Closed
-	if !finished && task.State != rules.Open {
-		im.say(move, task.Outcome)
-	}
-	for _, note := range task.Notes {
-		args := record.Args{Note: note.Type, By: note.By, When: note.At}
-		if im.req.Tracker == BoardTracker {
-			args.Source = note.ID
-		}
-		im.say(on(record.Note, args), note.Text)
-	}
-	if finished {
-		im.say(move, task.Outcome)
-	}
-}
-
-// addressee returns whom an open task waits for. The board addresses any name.
-// Elsewhere it takes a seat of that name, or the work would wait for a person who never joins.
-func (im *importing) addressee(assignee string) string {
-	name := rules.Name(assignee)
-	if name == "" || rules.CheckOwnName("", name) != nil {
-		return ""
-	}
-	if im.req.Tracker != BoardTracker {
-		if im.t == nil || im.t.Seat(name) == nil || !im.t.Seat(name).Alive(im.t.Now) {
-			return ""
-		}
-	}
-	return name
+	im.err = nil
+	im.Entries--
+	return refusal.Cause, true
 }

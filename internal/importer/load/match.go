@@ -35,7 +35,14 @@ func (task *Task) digest() string {
 	for _, s := range task.Tags {
 		b = append(append(b, s...), 0)
 	}
-	for _, n := range [...]int{task.Priority, len(task.Notes), len(task.After), len(task.Artifacts), len(task.Remarks), int(task.Score)} {
+	// These count as the remarks that they were in version 0.1.0, so that a task which it imported is still unchanged.
+	remarks := len(task.Remarks)
+	for _, has := range [...]bool{task.Parent != nil, task.Epic, task.Defer != 0, len(task.Files) > 0} {
+		if has {
+			remarks++
+		}
+	}
+	for _, n := range [...]int{task.Priority, len(task.Notes), len(task.After), len(task.Artifacts), remarks, int(task.Score)} {
 		b = append(strconv.AppendInt(b, int64(n), 10), 0)
 	}
 	return strconv.FormatUint(uint64(crc32.ChecksumIEEE(b)>>8), 16)
@@ -78,7 +85,7 @@ func likenessOf(task *Task, need *record.Entry) likeness {
 // only similar to a need counts as that need if the source is plainly the one
 // imported before: at least half of its tasks that resemble a need are that need for certain.
 func (im *importing) recognise(ctx context.Context) error {
-	if im.t == nil || !im.t.HasImported(im.origin("")) {
+	if im.t == nil || !im.req.Exported && !im.t.HasImported(im.origin("")) {
 		return nil
 	}
 	type match struct {
@@ -93,6 +100,10 @@ func (im *importing) recognise(ctx context.Context) error {
 		task, err := im.req.Task(i)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
+		}
+		if own := im.t.Need(record.SeqOf(task.Need)); own != nil && own.ID == task.Need {
+			im.Needs[i].N = own.N
+			continue
 		}
 		best := unlike
 		for _, n := range im.t.Imported(im.origin(task.ID)) {

@@ -7,11 +7,20 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 )
 
 // backlogFolders lists where tasks live. An id that was reused refers to the task in the earliest of them.
 var backlogFolders = []string{"tasks", "completed", "drafts", "archive"}
+
+// Their indexes.
+const (
+	tasksFolder = iota
+	completedFolder
+	draftsFolder
+	archiveFolder
+)
 
 // backlog is the reader of one Backlog.md folder.
 type backlog struct {
@@ -20,11 +29,14 @@ type backlog struct {
 	told     []bool   // per column: its state was guessed and reported
 	initial  string
 	prefix   string
+
+	priorities []string          // folded, the most urgent first
+	milestones map[string]string // their titles, by id in lower case
 }
 
 // readBacklog reads the folder dir, whose files are in fsys.
 func (s *Source) readBacklog(dir string, fsys fs.FS, config string) error {
-	b := backlog{src: s}
+	b := backlog{src: s, milestones: map[string]string{}}
 	if err := b.configure(config); err != nil {
 		return err
 	}
@@ -40,7 +52,8 @@ func (s *Source) readBacklog(dir string, fsys fs.FS, config string) error {
 			return nil
 		}
 		// A link is not followed: a cloned project could point one at any file of the person who imports it.
-		if !entry.Type().IsRegular() || folderOf(name) < 0 || !strings.EqualFold(path.Ext(name), ".md") {
+		isMilestone := strings.TrimPrefix(strings.ToLower(path.Dir(name)), "archive/") == "milestones"
+		if !entry.Type().IsRegular() || folderOf(name) < 0 && !isMilestone || !strings.EqualFold(path.Ext(name), ".md") {
 			s.finding(LeftOut, name, "is no task file")
 			return nil
 		}
@@ -54,31 +67,63 @@ func (s *Source) readBacklog(dir string, fsys fs.FS, config string) error {
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(files, func(a, b string) int { return cmp.Compare(padded(a), padded(b)) })
+	// Milestones come first, since tasks name them.
+	slices.SortFunc(files, func(a, b string) int { return cmp.Or(cmp.Compare(folderOf(a), folderOf(b)), compareIDs(a, b)) })
+	var first error
 	for _, name := range files {
 		text, err := readText(fsys, name)
-		if err == nil {
+		if err == nil && folderOf(name) < 0 {
+			err = b.milestone(name, text)
+		} else if err == nil {
 			err = b.task(name, text)
 		}
-		if err != nil {
-			return inFile(filepath.Join(dir, name), err)
+		if errors.As(err, new(spoolError)) {
+			return err
+		} else if err != nil {
+			first = cmp.Or(first, b.passOver(dir, name, err))
 		}
+	}
+	if len(s.nodes) == 0 {
+		return first
 	}
 	return nil
 }
 
-// padded makes task-9 sort before task-10.
-func padded(name string) string {
-	dir, file := path.Split(name)
-	id, _, _ := strings.Cut(file, " ")
-	whole, _, _ := strings.Cut(id, ".")
-	return dir + strings.Repeat(" ", max(0, 32-len(whole))) + file
+// passOver reports a file that cannot be read, and returns why. That refuses the source only if a task depends on it.
+func (b *backlog) passOver(dir, name string, err error) error {
+	fault, ok := errors.AsType[*Error](err)
+	if !ok {
+		fault = &Error{Cause: err.Error()}
+	}
+	fault.File = name
+	b.src.finding(LeftOut, name, "cannot be read%s", strings.TrimPrefix(fault.Error(), name))
+	fault.File = filepath.Join(dir, name)
+	if b.src.unreadable == nil {
+		b.src.unreadable = map[string]*Error{}
+	}
+	stem, _, _ := strings.Cut(strings.TrimSuffix(path.Base(name), path.Ext(name)), " ")
+	if folder := folderOf(name); folder == tasksFolder || folder == completedFolder {
+		key, _ := b.keys(stem)
+		b.src.unreadable[key] = fault
+	}
+	return fault
 }
 
+func (b *backlog) milestone(name, text string) error {
+	rec, _, err := frontMatter(text)
+	if err != nil {
+		return err
+	}
+	b.milestones[strings.ToLower(rec.peek("id").String())] = rec.peek("title").String()
+	b.src.finding(LeftOut, name, "is a milestone: its title is a tag of its tasks")
+	return nil
+}
+
+// folderOf returns the index of a task file's folder, or -1. Backlog.md does not look into folders within those.
 func folderOf(name string) int {
-	folder, rest, _ := strings.Cut(strings.ToLower(name), "/")
-	if folder == "archive" && strings.HasPrefix(rest, "milestones/") {
-		return -1
+	folder := strings.ToLower(path.Dir(name))
+	if folder == "archive/tasks" || folder == "archive/drafts" {
+		return archiveFolder
 	}
 	return slices.Index(backlogFolders, folder)
 }
@@ -90,6 +135,12 @@ func (b *backlog) configure(file string) error {
 	}
 	for _, status := range config.peek("statuses").words() {
 		b.statuses = append(b.statuses, fold(status))
+	}
+	if len(b.statuses) == 0 {
+		b.statuses = []string{"todo", "inprogress", "done"}
+	}
+	for _, priority := range config.peek("priorities").words() {
+		b.priorities = append(b.priorities, fold(priority))
 	}
 	b.told = make([]bool, len(b.statuses))
 	b.initial = fold(config.peek("defaultstatus").String())
@@ -120,21 +171,44 @@ func (b *backlog) task(name, text string) error {
 	if named && rec.peek("title").empty() {
 		rec.items = append(rec.items, value{key: "title", shape: scalar, text: strings.ReplaceAll(title, "-", " ")})
 	}
+	b.rankPriority(rec.peek("priority"))
 	d := b.src.begin(&rec, id)
 	d.key, d.alias = b.keys(id)
 	d.rank = folderOf(name)
 	b.state(d)
 	d.markdown(body)
+	d.Files = rec.take("modifiedfiles").words()
+	if milestone := rec.take("milestone").String(); milestone != "" {
+		d.tag(cmp.Or(b.milestones[strings.ToLower(milestone)], milestone))
+	}
 	for _, dep := range rec.take("dependencies", "dependson").words() {
 		key, alias := b.keys(dep)
 		d.refer(DependsOn, dep, key, alias)
 	}
 	if parent := rec.take("parenttaskid", "parent").String(); parent != "" {
 		key, alias := b.keys(parent)
-		d.refer("parent-child", parent, key, alias)
+		d.refer(ChildOf, parent, key, alias)
 	}
 	d.keepRest(&rec, "", "ordinal")
 	return b.src.add(d)
+}
+
+// rankPriority replaces a configured priority by its number. Up to three lie around the middle, as high, medium and low do.
+func (b *backlog) rankPriority(v *value) {
+	place, count := slices.Index(b.priorities, fold(v.text)), len(b.priorities)
+	if place < 0 || v.empty() {
+		return
+	}
+	rank := place
+	switch {
+	case count == 1:
+		rank = 2
+	case count <= 3:
+		rank = 1 + 2*place/(count-1)
+	case count > 5:
+		rank = 5 * place / count
+	}
+	v.text = strconv.Itoa(rank)
 }
 
 // splitID splits TASK-007.01 into "task" and "7.1". The number is empty if the id has none.
@@ -156,58 +230,58 @@ func (b *backlog) keys(id string) (key, alias string) {
 	if number != "" && (prefix == "" || prefix == "task" || prefix == b.prefix) {
 		alias = "#" + number
 	}
-	return prefix + "-" + number, alias
+	return cmp.Or(prefix, "task") + "-" + number, alias
 }
 
 // state maps the status by its name or, where the project chose its own, by its column. The folder has the last word.
 func (b *backlog) state(d *draft) {
-	var known bool
-	d.State, known = stateOf(d.Status)
-	folder := ""
-	if d.rank >= 0 {
-		folder = backlogFolders[d.rank]
-	}
-	switch column := slices.Index(b.statuses, fold(d.Status)); {
-	case known:
-	case column < 0:
-		if folder == "tasks" || folder == "" {
-			d.state()
-		}
-	default:
-		d.State = b.stateOfColumn(column)
-		if !b.told[column] {
+	named, known := stateOf(d.Status)
+	column, folder := slices.Index(b.statuses, fold(d.Status)), max(d.rank, tasksFolder)
+	d.State = named
+	if column >= 0 {
+		d.State = b.stateOfColumn(column, named, known)
+		if (!known || d.State != named) && !b.told[column] {
 			b.told[column] = true
 			b.src.finding(Guessed, d.Status, "this status is taken as %s, from its place among the configured statuses", d.State)
 		}
+	} else if folder == tasksFolder {
+		d.state()
+	}
+	last := column == len(b.statuses)-1
+	d.standing = standing{
+		offered:  folder == tasksFolder && !last,
+		meets:    folder == tasksFolder && last || folder == completedFolder,
+		underWay: d.State == InProgress || d.State == InReview,
 	}
 	switch {
 	case d.State.Finished():
-	case folder == "completed":
+	case folder == completedFolder:
 		d.State = Done
-	case folder == "drafts":
+	case folder == draftsFolder:
 		d.State, d.Status = Parked, "draft"
-	case folder == "archive":
+	case folder == archiveFolder:
 		d.State, d.Status = Cancelled, "archived"
 	}
 }
 
-func (b *backlog) stateOfColumn(column int) State {
-	done := slices.IndexFunc(b.statuses, func(status string) bool {
-		state, _ := stateOf(status)
-		return state == Done
-	})
-	if done < 0 {
-		done = len(b.statuses) - 1
-	}
+// stateOfColumn takes what the status's name says, if it is known. To Backlog.md only the last column is finished.
+func (b *backlog) stateOfColumn(column int, named State, known bool) State {
+	last := len(b.statuses) - 1
+	end, endKnown := stateOf(b.statuses[last])
+	givenUp := endKnown && (end == Cancelled || end == Parked) // the board ends in a column for work that was dropped
 	switch {
+	case column == last && givenUp:
+		return Cancelled
+	case column == last:
+		return Done
+	case named == Done && !givenUp:
+		return InReview
+	case known:
+		return named
 	case column <= max(0, slices.Index(b.statuses, b.initial)):
 		return Open
-	case column < done:
-		return InProgress
-	case column == done:
-		return Done
 	}
-	return Parked
+	return InProgress
 }
 
 // inFile names the file in an error that knows at most its line.

@@ -2,6 +2,9 @@ package tracker
 
 import (
 	"cmp"
+	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -9,6 +12,29 @@ import (
 // beadsBookkeeping is what beads derives from the rest or needs only for its own storage.
 var beadsBookkeeping = []string{"contenthash", "dependencycount", "dependentcount", "commentcount", "dependents",
 	"sourcerepo", "compactionlevel", "originalsize"}
+
+// beadsNoWork has the types of issue, folded, that beads never offers.
+var beadsNoWork = []string{"gate", "molecule", "mergerequest", "message", "agent", "role", "rig"}
+
+// waitsFor is the kind of a reference that waits for another issue's children.
+const waitsFor = "waits-for"
+
+// configureBeads reads the categories of custom statuses, such as "triage:active,qa:wip", from the settings beside a file.
+func (s *Source) configureBeads(file string) {
+	name := firstFile(filepath.Dir(file), "config.yaml", "config.yml", ".beads/config.yaml")
+	config, err := readConfig(name)
+	if err != nil {
+		s.finding(LeftOut, filepath.Base(name), "cannot be read, so custom statuses are taken by their names: %v", err)
+	}
+	states := map[string]State{"active": Open, "wip": InProgress, "done": Done, "frozen": Parked}
+	s.categories = map[string]State{}
+	for _, custom := range append(config.peek("statuscustom").words(), config.peek("status").peek("custom").words()...) {
+		status, category, _ := strings.Cut(custom, ":")
+		if state, ok := states[fold(category)]; ok {
+			s.categories[fold(status)] = state
+		}
+	}
+}
 
 func (s *Source) beadsRecord(rec *value) error {
 	if kind := rec.peek("type"); kind.name == "_type" {
@@ -29,6 +55,7 @@ func (s *Source) beadsRecord(rec *value) error {
 	}
 	d := s.begin(rec, id)
 	d.beadsState()
+	d.native()
 	d.Outcome = rec.take("closereason").prose()
 	d.section("Design", "design")
 	d.section("Acceptance Criteria", "acceptancecriteria")
@@ -37,8 +64,8 @@ func (s *Source) beadsRecord(rec *value) error {
 	for _, dep := range rec.take("dependencies", "dependson").each() {
 		d.beadsDependency(&dep)
 	}
-	if kind := rec.peek("issuetype"); fold(kind.text) == "task" {
-		kind.taken = true
+	if parent := rec.take("parent").String(); parent != "" && !slices.ContainsFunc(d.edges, func(e edge) bool { return e.kind == ChildOf }) {
+		d.refer(ChildOf, parent, parent, strings.ToLower(parent))
 	}
 	d.keepRest(rec, "", beadsBookkeeping...)
 	return s.add(d)
@@ -48,20 +75,89 @@ func (s *Source) beadsRecord(rec *value) error {
 const deleted State = "deleted"
 
 func (d *draft) beadsState() {
-	if fold(d.Status) == "tombstone" {
+	status := fold(d.Status)
+	state, custom := d.src.categories[status]
+	switch {
+	case status == "tombstone":
 		d.State = deleted
 		return
+	case custom:
+		d.State = state
+	default:
+		d.state()
 	}
-	if d.state(); d.State != Open {
+	d.standing = standing{offered: status == "open" || status == "" || state == Open, meets: status == "closed" || status == "pinned"}
+	d.beadsType()
+	until := d.rec.peek("deferuntil")
+	if until.empty() || d.State.Finished() {
+		d.defers = status == "deferred"
 		return
 	}
-	if d.rec.peek("pinned").isTrue() {
-		d.State, d.Status = Parked, "pinned"
-	} else if d.rec.peek("istemplate").isTrue() {
-		d.State, d.Status = Parked, "template"
-	} else if v := d.rec.peek("deferuntil"); !v.empty() {
-		if until, err := parseTime(v.String()); err != nil || until.After(time.Now()) {
-			d.State, d.Status = Parked, "deferred"
+	at := d.time(d.rec, "deferuntil")
+	d.defers = status == "deferred" || at.IsZero() || at.After(time.Now())
+	d.offered, d.noWork = d.offered && !d.defers, d.noWork && !d.defers
+	// Beads does not end the status deferred when its time has come.
+	if until.taken = d.State == Open || status == "deferred" && at.After(time.Now()); until.taken {
+		d.Until = at
+	}
+	if d.State == Open && d.defers {
+		d.State, d.Status, until.taken = Parked, "deferred", !at.IsZero()
+	}
+}
+
+// beadsType reads what an issue is, and parks one that is no work.
+func (d *draft) beadsType() {
+	kind := d.rec.peek("issuetype")
+	if d.Epic = fold(kind.text) == "epic"; d.Epic || fold(kind.text) == "task" {
+		kind.taken = true
+	}
+	var what string
+	switch {
+	case slices.Contains(beadsNoWork, fold(kind.text)):
+		what = kind.String()
+	case d.rec.peek("ephemeral", "wisp").isTrue():
+		what = "ephemeral"
+	case d.rec.peek("pinned").isTrue() || fold(d.Status) == "pinned":
+		what = "pinned"
+	case d.rec.peek("istemplate").isTrue():
+		what = "template"
+	default:
+		return
+	}
+	if what != "template" {
+		d.offered, d.noWork = false, d.State == Open || fold(d.Status) == "pinned"
+	}
+	if d.State == Open {
+		d.State, d.Status = Parked, what
+	}
+}
+
+// native reads what a room's export has added. It only refines an issue's own fields, which may have been changed in beads since.
+func (d *draft) native() {
+	metadata := d.rec.peek("metadata")
+	v := metadata.peek("dispatch")
+	number, err := strconv.ParseInt(v.peek("n").String(), 10, 64)
+	if err != nil || number < 1 {
+		return
+	}
+	n := &Native{
+		N: number, ID: v.peek("id").String(), Item: v.peek("item").String(), To: v.peek("to").String(), For: v.peek("for").String(),
+		Review: v.peek("review").isTrue(),
+	}
+	d.Native, d.Files, metadata.taken = n, v.peek("files").words(), len(metadata.items) == 1
+	d.Sections = d.rec.take("design").prose()
+	if title := v.peek("title").String(); strings.HasPrefix(title, d.Title) {
+		d.Title = title
+	}
+	if ref := d.rec.peek("externalref"); !ref.empty() && ref.String() == n.Item {
+		ref.taken = true
+	}
+	switch state := v.peek("state").String(); {
+	case d.State == InProgress && state == "in_review":
+		d.State = InReview
+	case d.State == Done && state == "closed":
+		if n.Ruling = v.peek("ruling").String(); n.Ruling != "complete" {
+			d.State, d.meets = Cancelled, false
 		}
 	}
 }
@@ -77,12 +173,17 @@ func (d *draft) beadsDependency(dep *value) {
 		}
 	}
 	switch fold(kind) {
-	case "", "blocks", "blockedby", "dependson", "conditionalblocks", "waitsfor":
+	case "", "blocks", "blockedby", "dependson", "conditionalblocks":
 		kind = DependsOn
+	case "parentchild":
+		kind = ChildOf
+	case "waitsfor":
+		kind = waitsFor
 	default:
 		kind = strings.ReplaceAll(strings.ToLower(kind), "_", "-")
 	}
 	if id != "" {
 		d.refer(kind, id, id, strings.ToLower(id))
+		d.edges[len(d.edges)-1].anyChild = kind == waitsFor && strings.Contains(dep.peek("metadata").String(), "any-children")
 	}
 }

@@ -13,6 +13,7 @@ import (
 // draft is a task while its record is being read.
 type draft struct {
 	Task
+	standing
 	src   *Source
 	rec   *value
 	key   string // what references find it by
@@ -81,6 +82,12 @@ func (d *draft) keepRest(rec *value, prefix string, bookkeeping ...string) {
 	}
 }
 
+func (d *draft) tag(name string) {
+	if name != "" && !slices.Contains(d.Tags, name) {
+		d.Tags = append(d.Tags, name)
+	}
+}
+
 // section moves a member under a heading of its own.
 func (d *draft) section(heading string, keys ...string) {
 	if text := d.rec.take(keys...).prose(); text != "" {
@@ -118,7 +125,7 @@ func (d *draft) notes(v *value) {
 
 // refer adds a reference to the task that is filed under key or, failing that, under fallback.
 func (d *draft) refer(kind, id, key, fallback string) {
-	d.edges = append(d.edges, edge{kind: kind, id: id, keys: [2]string{key, fallback}, gates: kind == DependsOn})
+	d.edges = append(d.edges, edge{kind: kind, id: id, keys: [2]string{key, fallback}, to: -1, gates: kind == DependsOn || kind == ChildOf})
 }
 
 func (d *draft) priority() int {
@@ -181,6 +188,7 @@ func (d *draft) state() {
 	if d.State, known = stateOf(d.Status); !known {
 		d.finding(Guessed, "status %q is not known: parked", d.Status)
 	}
+	d.offered, d.meets, d.underWay = d.State == Open, d.State.Finished(), d.State == InProgress
 }
 
 // time reads a time. One that cannot be read, or could be either of two days, stays behind as a field.

@@ -22,7 +22,7 @@ type jsonReader struct {
 	stack []value
 }
 
-// readJSON reads any of the three JSON formats. The file is read again only to find the line of an error.
+// readJSON reads any of the JSON formats. The file is read again only to find the line of an error.
 func (s *Source) readJSON(name string, file io.ReadSeeker) error {
 	// decodeText has checked the bytes. What remains for AllowInvalidUTF8 is the escaped half of a surrogate
 	// pair, which JavaScript writes when it has cut an emoji in two.
@@ -33,6 +33,9 @@ func (s *Source) readJSON(name string, file io.ReadSeeker) error {
 	}
 	return nil
 }
+
+// inLines reports whether a format's records may stand at the top, one after another.
+func (f Format) inLines() bool { return f == Beads || f == GitHub }
 
 func (r *jsonReader) document() error {
 	for first := true; ; first = false {
@@ -45,7 +48,7 @@ func (r *jsonReader) document() error {
 		case '[':
 			err = r.records("")
 		case '{':
-			if first || r.src.Format != Beads {
+			if first || !r.src.Format.inLines() {
 				err = r.envelope()
 			} else {
 				err = r.record("")
@@ -59,7 +62,7 @@ func (r *jsonReader) document() error {
 	}
 }
 
-// envelope reads a top-level object: {"tasks":[…]}, {TAG:{"tasks":[…]}}, or the first line of a beads file.
+// envelope reads a top-level object: {"tasks":[…]}, {TAG:{"tasks":[…]}}, or the first of a run of issues.
 func (r *jsonReader) envelope() error {
 	rest, found, err := r.around("", true)
 	switch {
@@ -68,8 +71,8 @@ func (r *jsonReader) envelope() error {
 	case found:
 		return nil
 	case !rest.has("id", "type", "title"):
-		return errors.New(`found neither a "tasks" list nor a beads issue; ` + formatsHint)
-	case r.src.Format == "":
+		return errors.New(`found neither a "tasks" list nor an issue; ` + formatsHint)
+	case r.src.Format == "" && !isGitHub(&rest):
 		r.src.Format = Beads
 	}
 	return r.src.record(&rest, "")
@@ -82,7 +85,7 @@ func (r *jsonReader) around(tag string, top bool) (rest value, found bool, err e
 		return rest, false, err
 	}
 	start := r.dec.InputOffset() - 1
-	issue := r.src.Format == Beads
+	issue := r.src.Format.inLines()
 	for r.dec.PeekKind() != '}' {
 		if !found {
 			r.start = start
@@ -171,6 +174,8 @@ func (s *Source) record(rec *value, tag string) error {
 		return s.beadsRecord(rec)
 	case Board:
 		return s.boardTask(rec)
+	case GitHub:
+		return s.gitHubIssue(rec)
 	}
 	return s.taskMasterTask(rec, tag, nil)
 }
@@ -179,6 +184,8 @@ func formatOf(rec *value, tag string) Format {
 	switch {
 	case tag != "" || rec.has("subtasks", "teststrategy", "details"):
 		return TaskMaster
+	case isGitHub(rec):
+		return GitHub
 	case rec.has("issuetype") || rec.has("priority") && rec.peek("createdat").name == "created_at":
 		return Beads
 	case rec.has("createdby", "artifacts", "score"):

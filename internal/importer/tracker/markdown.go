@@ -69,12 +69,12 @@ func frontMatter(text string) (header value, body string, err error) {
 		return value{shape: object}, text, nil
 	}
 	lines = lines[first+1:]
-	end := slices.IndexFunc(lines, isRule)
+	end := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "---") }) // text may follow at once
 	if end < 0 {
 		return header, "", &Error{Line: first + 1, Cause: "the front matter that starts here has no closing ---"}
 	}
 	header, err = parseYAML(strings.Join(lines[:end], "\n"), first+1)
-	return header, strings.Join(lines[end+1:], "\n"), err
+	return header, strings.TrimLeft(strings.Join(lines[end:], "\n"), "-"), err
 }
 
 // parseYAML reads a mapping that stands below the given number of other lines.

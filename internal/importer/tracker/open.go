@@ -19,7 +19,7 @@ import (
 const MaxSize int64 = 1 << 30
 
 const (
-	formatsHint = "name a task board's JSON file, a beads issues.jsonl, a backlog folder, a Task Master tasks.json, or the project that holds one"
+	formatsHint = "name a task board's JSON file, a beads issues.jsonl, a backlog folder, a Task Master tasks.json, the output of gh issue list --json, or the project that holds one"
 	notUTF8     = "the text is not UTF-8; save the file as UTF-8"
 	conflict    = "a merge conflict is still open here; resolve it"
 )
@@ -50,6 +50,40 @@ func Read(path string) (*Source, error) {
 	return s, nil
 }
 
+// ReadStream is [Read] for JSON that comes from a pipe, which errors call by the name.
+func ReadStream(name string, r io.Reader) (*Source, error) {
+	s := newSource()
+	err := s.readStream(name, r)
+	if err == nil {
+		err = s.settle()
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// readStream copies to a temporary file first, since the line of an error is found by reading again.
+func (s *Source) readStream(name string, r io.Reader) (err error) {
+	file, err := tempFile()
+	if err != nil {
+		return fmt.Errorf("cannot hold %s in a temporary file (set TMPDIR to a disk with room): %w", name, err)
+	}
+	defer func() { err = errors.Join(err, closeTemp(file)) }()
+	size, err := io.Copy(file, io.LimitReader(r, MaxSize+1))
+	if err != nil {
+		return fmt.Errorf("cannot copy %s to a temporary file: %w", name, err)
+	}
+	if size == 0 {
+		return &Error{File: name, Cause: "it is empty; did the command before the pipe fail?"}
+	}
+	if err := checkSize(name, size); err != nil {
+		return err
+	}
+	s.Path = name
+	return s.readRecords(name, io.NewSectionReader(file, 0, size))
+}
+
 func (s *Source) read(path string) error {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -62,8 +96,8 @@ func (s *Source) read(path string) error {
 	switch {
 	case info.IsDir():
 		err = s.readFolder(path)
-	case !info.Mode().IsRegular():
-		err = &Error{File: path, Cause: "this is a pipe or a device; save the data to a file and name that"}
+	case !info.Mode().IsRegular() && info.Mode()&fs.ModeNamedPipe == 0:
+		err = &Error{File: path, Cause: "this is a device; name a file, or - for standard input"}
 	case name == "config.yml" || name == "config.yaml" || name == "backlog.config.yml":
 		err = s.readFolder(filepath.Dir(path))
 	default:
@@ -86,25 +120,34 @@ func (s *Source) readFile(path string) error {
 	if err != nil {
 		return err
 	}
+	if !info.Mode().IsRegular() {
+		return s.readStream(path, file)
+	}
 	if err := checkSize(path, info.Size()); err != nil {
 		return err
 	}
 	if info.Size() == 0 {
 		return &Error{File: path, Cause: "the file is empty; export the tasks again"}
 	}
-	ext := strings.ToLower(filepath.Ext(path))
-	if ext == ".md" {
+	if strings.EqualFold(filepath.Ext(path), ".md") {
 		s.Format = Backlog
 		return inFile(path, s.readBacklogFile(path))
 	}
+	if strings.EqualFold(filepath.Ext(path), ".jsonl") {
+		s.configureBeads(path)
+	}
+	return s.readRecords(path, file)
+}
+
+func (s *Source) readRecords(path string, file io.ReadSeeker) error {
 	if err := s.readJSON(path, file); err != nil {
 		return err
 	}
 	if s.Format == "" { // there was no task to tell it from
 		s.Format = Board
-		if ext == ".jsonl" {
+		if strings.EqualFold(filepath.Ext(path), ".jsonl") {
 			s.Format = Beads
-		} else if strings.EqualFold(info.Name(), "tasks.json") {
+		} else if strings.EqualFold(filepath.Base(path), "tasks.json") {
 			s.Format = TaskMaster
 		}
 	}

@@ -11,14 +11,18 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// Source is a tracker's tasks, prerequisites first and otherwise oldest first. Only ids and references are
-// always in memory: past a budget, the tasks themselves wait in a temporary file.
+// Source is a tracker's tasks, parents and prerequisites first and otherwise oldest first. A room's export keeps that
+// room's order. Only ids and references are always in memory: past a budget, the tasks wait in a temporary file.
 type Source struct {
 	Format   Format
 	Path     string // the file or folder that was read
 	Memories []Memory
 	Findings []Finding
 	Fields   map[string]int // how often each unmapped field was kept
+	Exported bool           // some of the tasks have a [Native]
+
+	categories map[string]State  // of beads' custom statuses
+	unreadable map[string]*Error // task files that were passed over, by the key in their name
 
 	nodes  []node
 	order  []int32 // indexes into nodes
@@ -37,17 +41,36 @@ type node struct {
 	copies           []int32 // older records of the same task
 	rank             int8
 	position         int32 // in order, or -1
+	number           int64 // in the room that exported it
+	standing
+
+	parent   int32 // index into nodes, or -1
+	children []int32
+	because  string
+	epic     bool
+	ready    bool
 
 	task           *Task // nil if it is in the spool
 	offset, length int64
 }
 
+// standing is how a task's own tracker sees it.
+type standing struct {
+	offered  bool // it is ready unless it waits for something
+	meets    bool // those that depend on it may start
+	defers   bool // its children are not offered
+	underWay bool
+	noWork   bool // it is never offered, which does not hold its children back
+}
+
 type edge struct {
 	kind, id string
-	keys     [2]string
-	to       int32 // index into nodes, or -1
+	keys     [2]string // the second is our guess, where the tracker would find nothing
+	to       int32     // index into nodes, or -1
 	gates    bool
 	implied  bool
+	unmet    bool // in its tracker, the task waits for it
+	anyChild bool // a waits-for that one finished child satisfies
 }
 
 // spoolError is a failure of ours, and so has no line in the file.
@@ -64,7 +87,11 @@ func (s *Source) finding(kind, item, format string, args ...any) {
 func (s *Source) add(d *draft) error {
 	slices.SortStableFunc(d.Fields, func(a, b Field) int { return strings.Compare(a.Name, b.Name) })
 	n := node{id: d.ID, key: d.key, alias: d.alias, state: d.State, edges: d.edges, rank: int8(d.rank),
-		created: d.Created.UnixMilli(), updated: d.Updated.UnixMilli()}
+		created: d.Created.UnixMilli(), updated: d.Updated.UnixMilli(),
+		standing: d.standing, parent: -1, epic: d.Epic}
+	if d.Native != nil {
+		n.number, s.Exported = d.Native.N, true
+	}
 	if s.budget -= d.weight(); s.budget >= 0 {
 		n.task, d.rec = &d.Task, nil
 	} else if err := s.spill(&n, &d.Task); err != nil {
@@ -76,7 +103,7 @@ func (s *Source) add(d *draft) error {
 
 // weight is roughly the memory that a task takes.
 func (t *Task) weight() int {
-	n := 512 + len(t.Title) + len(t.Description) + len(t.Sections) + len(t.Outcome) + 32*len(t.Tags) + 256*len(t.Artifacts)
+	n := 512 + len(t.Title) + len(t.Description) + len(t.Sections) + len(t.Outcome) + 32*len(t.Tags) + 64*len(t.Files) + 256*len(t.Artifacts)
 	for _, note := range t.Notes {
 		n += 128 + len(note.Text)
 	}
@@ -88,11 +115,10 @@ func (t *Task) weight() int {
 
 func (s *Source) spill(n *node, t *Task) error {
 	if s.spool == nil {
-		file, err := os.CreateTemp("", "dispatch-import-")
+		file, err := tempFile()
 		if err != nil {
 			return err
 		}
-		_ = os.Remove(file.Name()) // where an open file can be unlinked, not even a kill leaves it behind
 		s.spool, s.buffer = file, bufio.NewWriterSize(file, 1<<20)
 	}
 	data, err := json.Marshal(t)
@@ -132,6 +158,13 @@ func (s *Source) Task(position int) (Task, error) {
 			return t, err
 		}
 	}
+	if t.State.inHand() && !n.state.inHand() {
+		t.Fields = append(slices.Clip(t.Fields), Field{"status", t.Status})
+	}
+	t.State, t.Epic, t.Because, t.Ready = n.state, n.epic, n.because, n.ready
+	for _, child := range n.children {
+		t.Children = append(t.Children, int(s.nodes[child].position))
+	}
 	for _, e := range n.edges {
 		ref := Ref{Kind: e.kind, ID: e.id, To: -1, Gates: e.gates, Implied: e.implied}
 		if e.to >= 0 {
@@ -168,8 +201,20 @@ func (s *Source) Close() error {
 	if s.spool == nil {
 		return nil
 	}
-	err := s.spool.Close()
-	if gone := os.Remove(s.spool.Name()); !errors.Is(gone, os.ErrNotExist) {
+	return closeTemp(s.spool)
+}
+
+func tempFile() (*os.File, error) {
+	file, err := os.CreateTemp("", "dispatch-import-")
+	if err == nil {
+		_ = os.Remove(file.Name()) // where an open file can be unlinked, not even a kill leaves it behind
+	}
+	return file, err
+}
+
+func closeTemp(file *os.File) error {
+	err := file.Close()
+	if gone := os.Remove(file.Name()); !errors.Is(gone, os.ErrNotExist) {
 		err = errors.Join(err, gone)
 	}
 	return err

@@ -1,5 +1,6 @@
-// Package tracker reads the files of other trackers (the task board, beads, Backlog.md and Task Master) into one
-// model, and puts their tasks in an order in which every prerequisite comes first. It knows nothing of rooms.
+// Package tracker reads the files of other trackers (the task board, beads, Backlog.md, Task Master and GitHub) into one
+// model, in which a task also waits for what its ancestors wait for, and a parent for its children. It shapes the
+// tasks so that the same ones are ready as in their tracker, and names those for which that cannot be done.
 //
 // A file is either refused whole, with its line and cause, or accounted for whole: what has no place in the
 // model is kept as a Field or named in a Finding.
@@ -16,12 +17,13 @@ const (
 	Beads      Format = "beads"
 	Backlog    Format = "backlog"
 	TaskMaster Format = "taskmaster"
+	GitHub     Format = "github"
 )
 
 // State is where a task stands, whatever its tracker calls that.
 type State string
 
-// The states. Parked is work that its tracker does not offer: deferred, a draft, a template.
+// The states. Parked is work that its tracker does not offer: deferred, a draft, a gate.
 const (
 	Open       State = "open"
 	InProgress State = "in_progress"
@@ -34,6 +36,8 @@ const (
 
 // Finished reports whether no work is left on a task in this state.
 func (s State) Finished() bool { return s == Done || s == Cancelled }
+
+func (s State) inHand() bool { return s == InProgress || s == Blocked || s == InReview }
 
 // Task is one task of any tracker.
 type Task struct {
@@ -56,9 +60,30 @@ type Task struct {
 	Artifacts   []Artifact `json:",omitzero"`
 	Score       int        `json:",omitzero"`
 	Fields      []Field    `json:",omitzero"`
+	Files       []string   `json:",omitzero"`
+	Epic        bool       `json:",omitzero"`
+	Until       time.Time  `json:",omitzero"` // the end of its deferral, which may be past. A parked task without one waits for a person.
+	Native      *Native    `json:",omitzero"`
 
-	// Refs is filled by Source.Task, once every id is known.
-	Refs []Ref `json:",omitzero"`
+	// Source.Task fills these, once every id is known.
+	Refs     []Ref  `json:",omitzero"`
+	Children []int  `json:",omitzero"` // their positions
+	Because  string `json:",omitzero"` // why State is not what Status says
+	Ready    bool   `json:",omitzero"`
+}
+
+// Native is what a room's export says of a need beyond the fields of beads. It stands in an issue's metadata, under "dispatch".
+type Native struct {
+	N      int64    `json:"n"`
+	ID     string   `json:"id"`
+	State  string   `json:"state,omitzero"`  // where the status says less
+	Ruling string   `json:"ruling,omitzero"` // of a closed need
+	Title  string   `json:"title,omitzero"`  // where beads cannot hold all of it
+	Item   string   `json:"item,omitzero"`
+	To     string   `json:"to,omitzero"`
+	For    string   `json:"for,omitzero"`
+	Files  []string `json:"files,omitempty"`
+	Review bool     `json:"review,omitzero"`
 }
 
 // Note is a comment on a task.
@@ -82,15 +107,18 @@ type Field struct{ Name, Value string }
 
 // Ref is a reference from one task to another.
 type Ref struct {
-	Kind    string // DependsOn, or the tracker's word for a link, such as "parent-child"
+	Kind    string // DependsOn, ChildOf, or the tracker's word for a link, such as "related"
 	ID      string // as the source spells it
 	To      int    // the other task's position in the Source, or -1 if it is not there
-	Gates   bool   `json:",omitzero"` // the other task must be finished first; it then has an earlier position
-	Implied bool   `json:",omitzero"` // follows from the nesting of subtasks, and is not written in the source
+	Gates   bool   `json:",omitzero"` // it is a prerequisite or the parent, and no mere link
+	Implied bool   `json:",omitzero"` // follows from another reference, and is not written in the source
 }
 
-// DependsOn is the Kind of a dependency, whether or not it can gate.
-const DependsOn = "depends-on"
+// The kinds of Ref that can gate.
+const (
+	DependsOn = "depends-on"
+	ChildOf   = "parent-child"
+)
 
 // Memory is a standing remark that belongs to no task.
 type Memory struct{ Key, Text string }
@@ -110,4 +138,5 @@ const (
 	NotGating   = "not_gating"
 	DuplicateID = "duplicate_id"
 	Guessed     = "guessed"
+	Differs     = "differs"
 )

@@ -14,8 +14,7 @@ func scoped(tag, id string) string {
 	return tag + ":" + id
 }
 
-// taskMasterTask reads a task and its subtasks, each as a task of its own. Task Master offers a subtask only
-// once its parent is under way, so a subtask waits for what its parent waits for, and the parent for its subtasks.
+// taskMasterTask reads a task and its subtasks, each as a task of its own.
 func (s *Source) taskMasterTask(rec *value, tag string, parent *draft) error {
 	id, err := idOf(rec)
 	if err != nil {
@@ -29,6 +28,8 @@ func (s *Source) taskMasterTask(rec *value, tag string, parent *draft) error {
 	}
 	d := s.begin(rec, id)
 	d.state()
+	d.meets = d.State == Done // it keeps a task waiting on one that was cancelled
+	d.defers = d.State != Open && d.State != InProgress
 	if scoped(tag, "") != "" {
 		d.Tags = append(d.Tags, tag)
 	}
@@ -47,7 +48,7 @@ func (s *Source) taskMasterTask(rec *value, tag string, parent *draft) error {
 	if parent != nil {
 		d.inherit(parent)
 	}
-	var children []edge
+	var children []int
 	for _, sub := range rec.take("subtasks").each() {
 		if sub.shape != object || !sub.has("id") {
 			d.keep("subtask", sub.String())
@@ -56,11 +57,12 @@ func (s *Source) taskMasterTask(rec *value, tag string, parent *draft) error {
 		if err := s.taskMasterTask(&sub, tag, d); err != nil {
 			return err
 		}
-		if child := &s.nodes[len(s.nodes)-1]; !child.state.Finished() && child.state != Parked {
-			children = append(children, edge{kind: DependsOn, id: child.id, keys: [2]string{child.id}, gates: true, implied: true})
-		}
+		children = append(children, len(s.nodes)-1)
 	}
-	d.edges = append(d.edges, children...)
+	for _, child := range children { // by place, since another task may have the same id
+		edges := s.nodes[child].edges
+		edges[len(edges)-1].to = int32(len(s.nodes))
+	}
 	d.keepRest(rec, "", "parentid", "parenttaskid")
 	return s.add(d)
 }
@@ -77,17 +79,9 @@ func (d *draft) inherit(parent *draft) {
 	if d.rec.peek("priority").empty() {
 		d.Priority = parent.Priority
 	}
-	if d.State == Open && (parent.State.Finished() || parent.State == Parked || parent.State == Blocked) {
+	if d.State == Open && parent.State.Finished() {
 		d.State = Parked
 		d.finding(Guessed, "is %s under a task that is %s: parked", d.Status, parent.Status)
 	}
-	if !d.State.Finished() {
-		for _, e := range parent.edges {
-			if e.gates {
-				e.implied = true
-				d.edges = append(d.edges, e)
-			}
-		}
-	}
-	d.edges = append(d.edges, edge{kind: "parent-child", id: parent.ID, keys: [2]string{parent.ID}, implied: true})
+	d.refer(ChildOf, parent.ID, "", "")
 }

@@ -1,0 +1,46 @@
+package upkeep
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"dispatchroom/internal/cmdline"
+	"dispatchroom/internal/importer/export"
+	"dispatchroom/internal/terminal"
+	"dispatchroom/room"
+)
+
+func (s Shell) exportCommand() *cobra.Command {
+	var format string
+	cmd := &cobra.Command{
+		Use:   "export",
+		Short: "Print the signed log, one entry a line, or the needs for beads",
+		Long: `Export prints every entry as it was signed. The result holds no key or token,
+and "dispatch verify FILE" checks it with nothing else at hand.
+
+With --format beads it prints the needs instead, with their tree, states and
+comments, as issues that "bd import" and "dispatch import" read.`,
+		Example: "  dispatch export > room.jsonl\n  dispatch export --format beads > issues.jsonl",
+		Args:    cmdline.Takes(0, 0),
+	}
+	cmdline.ChoiceFlag(cmd, &format, "format", "what to print, by default the log", "log", "beads")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if format = strings.ToLower(format); format != "" && format != "log" && format != "beads" {
+			return cmdline.Usagef("there is no format %.40q: use log or beads", format)
+		}
+		progress := terminal.StartProgress(s.Stderr, "Exporting")
+		defer progress.Stop()
+		if terminal.Attached(s.Stdout) {
+			progress.Stop()
+		}
+		_, err := withRoom(s, func(r *room.Room) (int64, error) {
+			if format == "beads" {
+				return export.Beads(cmd.Context(), r, terminal.ForSigned(s.Stdout), progress.Update)
+			}
+			return r.Export(cmd.Context(), terminal.ForSigned(s.Stdout), progress.Update)
+		})
+		return err
+	}
+	return cmd
+}
