@@ -100,7 +100,7 @@ func fixture(t testing.TB, name string) string {
 }
 
 func counts(r Report) string {
-	return fmt.Sprint(r.Tasks, r.Notes, r.Dependencies, r.Implied, r.Links, r.Artifacts, r.Memories)
+	return fmt.Sprint(r.Tasks, r.Notes, r.Dependencies, r.Parents, r.Links, r.Artifacts, r.Memories)
 }
 
 func kinds(r Report) (all []string) {
@@ -112,10 +112,11 @@ func kinds(r Report) (all []string) {
 
 func TestEachFormatImportsOnceVerifiesAndCanBeWorked(t *testing.T) {
 	for format, c := range map[string]struct{ counts, states, worked string }{
-		"beads":      {"{5 5} {1 1} {2 2} {0 0} {2 2} {0 0} {1 1}", "map[done:1 in_progress:1 open:2 parked:1]", "[shop-c3 shop-r2]"},
-		"board":      {"{3 3} {1 1} {2 2} {0 0} {1 1} {1 1} {0 0}", "map[done:1 in_review:1 open:1]", "[legacy-8]"},
-		"backlog":    {"{5 5} {2 2} {2 2} {0 0} {1 1} {0 0} {0 0}", "map[cancelled:1 done:1 in_progress:1 open:1 parked:1]", "[MAP-10]"},
-		"taskmaster": {"{8 8} {0 0} {4 4} {4 4} {3 3} {0 0} {0 0}", "map[cancelled:1 done:1 in_progress:1 in_review:1 open:4]", "[2 3.1 3.2 3]"},
+		"beads":              {"{5 5} {1 1} {2 2} {1 1} {1 1} {0 0} {1 1}", "map[done:1 in_progress:1 open:2 parked:1]", "[]"},
+		"board":              {"{3 3} {1 1} {2 2} {0 0} {1 1} {1 1} {0 0}", "map[done:1 in_review:1 open:1]", "[legacy-8]"},
+		"backlog":            {"{5 5} {2 2} {2 2} {1 1} {0 0} {0 0} {0 0}", "map[cancelled:1 done:1 open:2 parked:1]", "[MAP-10 MAP-2]"},
+		"taskmaster":         {"{8 8} {0 0} {4 4} {2 2} {1 1} {0 0} {0 0}", "map[cancelled:1 done:1 in_progress:1 in_review:1 open:4]", "[2 3.1 3.2 3]"},
+		"github/issues.json": {"{3 3} {1 1} {0 0} {0 0} {0 0} {0 0} {0 0}", "map[cancelled:1 done:1 open:1]", "[GH-12]"},
 	} {
 		t.Run(format, func(t *testing.T) {
 			p, path := newProject(t), fixture(t, format)
@@ -161,13 +162,13 @@ func TestANeedKeepsWhatItsTaskSaid(t *testing.T) {
 	p.want("the need", fmt.Sprintln(n.Title, n.Priority, n.Tags, n.Author, n.By, n.Created, n.Updated, n.After),
 		fmt.Sprintf("Checkout page 1 [web payments] owner chair 2026-03-02T15:00:00.123Z 2026-03-04T09:00:00.000Z [%d]\n", done.Work.Need.N))
 	p.want("its words", open.Text+"|"+open.Detail, "One page, no account needed.|## Design\n\nServer-rendered form\n\n## Acceptance Criteria\n\n"+
-		"A guest can pay\n\n## Notes\n\nMind the VAT\n\nFrom beads:\n- parent-child: shop-e1\n- external_ref: gh-41\n- issue_type: feature")
+		"A guest can pay\n\n## Notes\n\nMind the VAT\n\nFrom beads:\n- external_ref: gh-41\n- issue_type: feature")
 	var history []string
 	for _, post := range done.Posts[1:] {
 		history = append(history, fmt.Sprintln(post.Byline(), post.Act(), post.Post.Args.When, post.Words.Text))
 	}
-	p.want("the thread", strings.Join(history, ""), `"crew/api one" (via import) update on #5 2026-03-03T11:00:00.000Z The sandbox rejects zloty amounts
-owner moved #5 to done 2026-03-03T17:30:00.000Z Merged as 4f2a91c
+	p.want("the thread", strings.Join(history, ""), `"crew/api one" (via import) update on #4 2026-03-03T11:00:00.000Z The sandbox rejects zloty amounts
+owner moved #4 to done 2026-03-03T17:30:00.000Z Merged as 4f2a91c
 `)
 	if out := p.run("search", "ZLOTY") + p.run("search", "cents"); !strings.Contains(out, "Payment client") || !strings.Contains(out, "prices: Prices") {
 		t.Errorf("search finds:\n%s", out)
@@ -211,6 +212,36 @@ func TestABrokenFileWritesNothing(t *testing.T) {
 		t.Errorf("got %v, %s", err, out)
 	}
 	p.want("the log", p.run("log", "--json"), before)
+}
+
+func TestAPipeIsReadLikeAFile(t *testing.T) {
+	p := newProject(t)
+	pipe := func(text string, args ...string) string {
+		cmd := testbin.Command(t, p.home, p.dir, append([]string{"import", "-", "--as", "owner"}, args...)...)
+		cmd.Stdin = strings.NewReader(text)
+		out, _ := cmd.CombinedOutput()
+		return string(out)
+	}
+	for _, c := range [][2]string{
+		{"", "standard input: it is empty"},
+		{"[{\"number\":1,\"title\":\"a\"},\n{", "standard input, line 2: the file ends in the middle"},
+		{`[{"number":7,"title":"Mend the cart"}]`, "Imported 1 task from standard input (GitHub)"},
+		{`[{"number":7,"title":"Mend the cart"}]`, "Nothing new in standard input"},
+	} {
+		if out := pipe(c[0]); !strings.Contains(out, c[1]) {
+			t.Errorf("%q: got %s, want %s", c[0], out, c[1])
+		}
+	}
+	exported := p.run("export", "--format", "beads")
+	if out := pipe(exported) + pipe(exported, "--room", "other"); !strings.Contains(out, "Nothing new") || !strings.Contains(out, "Imported 1 task") {
+		t.Errorf("the room's own export, into it and into another: %s", out)
+	}
+	if out := p.run("show", "gh-7", "--room", "other"); !strings.Contains(out, "Mend the cart") {
+		t.Errorf("the other room has: %s", out)
+	}
+	if out, err := p.try("export", "--format", "csv"); err == nil || !strings.Contains(out, "use log or beads") {
+		t.Errorf("an unknown format: %v, %s", err, out)
+	}
 }
 
 func TestNothingPastALimitIsLost(t *testing.T) {

@@ -61,7 +61,7 @@ type comment struct {
 	Author    string      `json:"author"`
 	Text      string      `json:"text"`
 	CreatedAt record.Time `json:"created_at"`
-	Type      string      `json:"type,omitzero"` // which beads passes over
+	Type      string      `json:"type"` // which beads passes over
 }
 
 // The limits of beads, in bytes.
@@ -231,12 +231,12 @@ func (is *issue) add(n *rules.Need, e *record.Entry, struck bool) {
 			is.CloseReason = load.Paragraphs(note.Content, is.CloseReason)
 		}
 	case isNote:
-		is.Comments = append(is.Comments, comment{is.ID, within(note.Author, maxName), note.Content, note.CreatedAt, e.Post.Args.Note})
+		is.Comments = append(is.Comments, comment{is.ID, within(note.Author, maxName), note.Content, note.CreatedAt, note.Type})
 	}
 	for _, a := range e.Words.Artifacts {
 		if !struck {
 			text := strings.TrimSpace(a.Label+" ("+a.Type+")") + ": " + a.URL
-			is.Comments = append(is.Comments, comment{is.ID, within(note.Author, maxName), text, note.CreatedAt, ""})
+			is.Comments = append(is.Comments, comment{is.ID, within(note.Author, maxName), text, note.CreatedAt, note.Type})
 		}
 	}
 }

@@ -160,7 +160,8 @@ func (b *backlog) task(name, text string) error {
 	// The file is named "ID - Title.md", which stands in for front matter that lacks them.
 	stem, title, named := strings.Cut(strings.TrimSuffix(path.Base(name), path.Ext(name)), " - ")
 	id := rec.take("id").String()
-	if id == "" {
+	unnamed := id == ""
+	if unnamed {
 		if _, number := splitID(stem); !named || number == "" {
 			b.src.finding(LeftOut, name, "has no id in its front matter or its name")
 			return nil
@@ -176,6 +177,9 @@ func (b *backlog) task(name, text string) error {
 	d.key, d.alias = b.keys(id)
 	d.rank = folderOf(name)
 	b.state(d)
+	if unnamed && d.Status == "" && d.State == Open { // it is prose, which may well say that it is done
+		d.State, d.offered = Parked, false
+	}
 	d.markdown(body)
 	d.Files = rec.take("modifiedfiles").words()
 	if milestone := rec.take("milestone").String(); milestone != "" {
@@ -268,10 +272,10 @@ func (b *backlog) state(d *draft) {
 func (b *backlog) stateOfColumn(column int, named State, known bool) State {
 	last := len(b.statuses) - 1
 	end, endKnown := stateOf(b.statuses[last])
-	givenUp := endKnown && (end == Cancelled || end == Parked) // the board ends in a column for work that was dropped
+	givenUp := endKnown && (end == Cancelled || end == Parked || end == Blocked) // the board ends in a column for work that has stopped
 	switch {
 	case column == last && givenUp:
-		return Cancelled
+		return end
 	case column == last:
 		return Done
 	case named == Done && !givenUp:

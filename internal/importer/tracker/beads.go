@@ -57,7 +57,9 @@ func (s *Source) beadsRecord(rec *value) error {
 	d.beadsState()
 	d.native()
 	d.Outcome = rec.take("closereason").prose()
-	d.section("Design", "design")
+	if d.Native == nil {
+		d.section("Design", "design")
+	}
 	d.section("Acceptance Criteria", "acceptancecriteria")
 	d.section("Notes", "notes")
 	d.notes(rec.take("comments"))

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/go-json-experiment/json"
 )
@@ -20,7 +21,9 @@ func fuzzReader(f *testing.F, seed string, read func(*Source, string) error) {
 			}
 			return
 		}
-		if err := s.settle(); err != nil {
+		if err := s.settle(); err != nil && len(s.unreadable) > 0 {
+			return
+		} else if err != nil {
 			t.Fatal(err)
 		}
 		for _, task := range tasksOf(t, s) {
@@ -39,8 +42,39 @@ func fuzzJSON(f *testing.F, seed string) {
 }
 
 func FuzzBoard(f *testing.F)      { fuzzJSON(f, boardFile) }
-func FuzzBeads(f *testing.F)      { fuzzJSON(f, beadsFile) }
 func FuzzTaskMaster(f *testing.F) { fuzzJSON(f, taskMasterFile) }
+func FuzzGitHub(f *testing.F)     { fuzzJSON(f, gitHubFile) }
+
+func FuzzBeads(f *testing.F) {
+	f.Add(`{"id":"a","title":"t","issue_type":"epic","dependencies":[{"depends_on_id":"b","type":"waits-for"}],"metadata":{"dispatch":{"n":4}}}
+{"id":"b","title":"t","status":"closed","parent":"a","dependencies":["a"],"metadata":{"dispatch":{"n":3,"state":"closed"}}}`)
+	fuzzJSON(f, beadsFile)
+}
+
+// FuzzSettings tries the YAML in which Backlog.md and beads keep theirs.
+func FuzzSettings(f *testing.F) {
+	f.Add("statuses: [To Do, Done]\npriorities: [a, b]\nstatus:\n  custom: triage:active")
+	f.Add("a: &a [*a]")
+	f.Fuzz(func(t *testing.T, text string) {
+		v, err := parseYAML(text, 0)
+		if e, ok := errors.AsType[*Error](err); err != nil && (!ok || e.Line < 1) || err == nil && v.shape != object {
+			t.Fatalf("got %+v, %v", v, err)
+		}
+	})
+}
+
+func FuzzTime(f *testing.F) {
+	for _, seed := range []string{"2026-03-04T05:06:07.5+02:00", "4 Mar 2026 9:30 am", "04/03/2026", "1772600767"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if got, err := parseTime(text); err == nil {
+			if again, err := parseTime(got.Format(time.RFC3339Nano)); err != nil || !again.Equal(got) {
+				t.Fatalf("%v is read back as %v, %v", got, again, err)
+			}
+		}
+	})
+}
 
 func FuzzBacklog(f *testing.F) {
 	fuzzReader(f, backlogFile, func(s *Source, text string) error {

@@ -18,6 +18,7 @@ const (
 	beadsFile      = "../testdata/beads/.beads/issues.jsonl"
 	boardFile      = "../testdata/board/board.json"
 	taskMasterFile = "../testdata/taskmaster/.taskmaster/tasks/tasks.json"
+	gitHubFile     = "../testdata/github/issues.json"
 	backlogFile    = "../testdata/backlog/backlog/tasks/map-2 - Draw-tiles.md"
 )
 
@@ -31,7 +32,7 @@ func mustRead(t testing.TB, path string) (*Source, []Task) {
 	return s, tasksOf(t, s)
 }
 
-// tasksOf returns the tasks, and checks the promise that prerequisites come first.
+// tasksOf returns the tasks, and checks the promise that parents and prerequisites come first.
 func tasksOf(t testing.TB, s *Source) []Task {
 	t.Helper()
 	var tasks []Task
@@ -41,7 +42,7 @@ func tasksOf(t testing.TB, s *Source) []Task {
 			t.Fatal(err)
 		}
 		for _, ref := range task.Refs {
-			if ref.To >= s.Len() || ref.Gates && (ref.To < 0 || ref.To >= i) {
+			if ref.To >= s.Len() || ref.Gates && (ref.To < 0 || ref.To >= i && !s.Exported) {
 				t.Fatalf("%s at %d has the reference %+v", task.ID, i, ref)
 			}
 		}
@@ -50,13 +51,15 @@ func tasksOf(t testing.TB, s *Source) []Task {
 	return tasks
 }
 
-// outline gives each task as "id state priority <prerequisite ~link", and then each finding as "kind:item".
+// outline gives each task as "id state priority ^parent <prerequisite ~link", and then each finding as "kind:item".
 func outline(s *Source, tasks []Task) string {
 	var lines []string
 	for _, task := range tasks {
 		line := fmt.Sprintf("%s %s %d", task.ID, task.State, task.Priority)
 		for _, ref := range task.Refs {
 			switch {
+			case ref.Gates && ref.Kind == ChildOf:
+				line += " ^" + tasks[ref.To].ID
 			case ref.Gates:
 				line += " <" + tasks[ref.To].ID
 			case ref.To >= 0:
@@ -107,17 +110,18 @@ func TestEachFormatFromEachOfItsPaths(t *testing.T) {
 		want   string
 	}{
 		{Beads, []string{"beads", "beads/.beads", "beads/.beads/issues.jsonl"},
-			"shop-e1 parked 2; shop-p9 done 0; shop-c3 open 1 <shop-p9 ~shop-e1; shop-r2 open 3 <shop-c3 ?shop-x0; " +
+			"shop-e1 parked 2; shop-p9 done 0; shop-c3 open 1 <shop-p9 ^shop-e1; shop-r2 open 3 <shop-c3 ?shop-x0; " +
 				"shop-s5 in_progress 2; left_out:shop-x0; dangling:shop-r2"},
 		{Board, []string{"board", "board/board.json"},
 			"legacy-7 done 2; 01JQ8Z3V5W6X7Y8Z9A0B1C2D3E in_review 2 <legacy-7 ?never-was; legacy-8 open 2 <legacy-7; " +
 				"dangling:01JQ8Z3V5W6X7Y8Z9A0B1C2D3E"},
 		{TaskMaster, []string{"taskmaster", "taskmaster/.taskmaster", "taskmaster/.taskmaster/tasks", "taskmaster/.taskmaster/tasks/tasks.json"},
-			"1 done 1; 2 open 2 <1; 3.1 open 3 <2 ~3; 3.2 open 3 <3.1 <2 ~3; 3 open 3 <2 <3.1 <3.2; 4 cancelled 3; " +
+			"1 done 1; 2 open 2 <1; 3 open 3 <2; 3.1 open 3 ^3; 3.2 open 3 <3.1 ^3; 4 cancelled 3; " +
 				"mobile:1 in_progress 1; mobile:2 in_review 2 <mobile:1 ?9; dangling:mobile:2"},
 		{Backlog, []string{"backlog", "backlog/backlog", "backlog/backlog/tasks", "backlog/backlog/config.yml"},
-			"MAP-1 cancelled 2; MAP-1 done 2; MAP-2 in_progress 1 <MAP-1; MAP-10 open 2 <MAP-1 ~MAP-2; DRAFT-1 parked 2; " +
-				"left_out:docs/layers.md; guessed:Offen; guessed:Fertig; guessed:In Arbeit; duplicate_id:MAP-1"},
+			"MAP-1 cancelled 2; MAP-1 done 2; MAP-2 open 1 <MAP-1; MAP-10 open 2 <MAP-1 ^MAP-2; DRAFT-1 parked 2; " +
+				"left_out:docs/layers.md; guessed:In Arbeit; guessed:Offen; guessed:Fertig; duplicate_id:MAP-1"},
+		{GitHub, []string{"github/issues.json"}, "GH-2 done 2; GH-9 cancelled 2; GH-12 open 2"},
 	} {
 		for _, path := range c.paths {
 			s, tasks := mustRead(t, filepath.Join("../testdata", path))
@@ -150,7 +154,11 @@ func TestWholeTasks(t *testing.T) {
 			Artifacts: []Artifact{{"branch", "certs/rotate", "Work branch", "ops", at("2026-03-27T15:30:00.5Z")}}}},
 		{taskMasterFile, 1, Task{ID: "2", Title: "Parse feeds", Description: "RSS and Atom", State: Open, Status: "pending", Priority: 2,
 			Sections: "## Details\n\nStream the XML\n\n## Test Strategy\n\nGolden files",
-			Updated:  at("2026-05-01T12:00:00Z"), Fields: []Field{{"complexity", "4"}}}},
+			Updated:  at("2026-05-01T12:00:00Z"), Fields: []Field{{"complexity", "4"}}, Ready: true}},
+		{gitHubFile, 2, Task{ID: "GH-12", Title: "The total is a cent off", Description: "Steps:\n1. Open the cart", State: Open, Status: "OPEN",
+			Priority: 2, Tags: []string{"bug", "v1"}, Author: "chair", Assignee: "web", Created: at("2026-07-03T08:00:00Z"), Ready: true,
+			Notes:  []Note{{"", "api", "update", "Only with coupons", at("2026-07-04T09:00:00Z")}},
+			Fields: []Field{{"url", "https://example.com/shop/issues/12"}}}},
 		{backlogFile, 0, Task{ID: "MAP-2", Title: "Draw tiles: zoom 0 to 12", Description: "Raster first.\n\n## Later\nVectors.",
 			Sections: "## Acceptance Criteria\n- [ ] #1 No seams", State: InProgress, Status: "In Arbeit", Priority: 1,
 			Tags: []string{"render"}, Author: "chair", Assignee: "web", Created: at("2026-06-02T09:30:00Z"), Updated: at("2026-06-03T14:00:00Z"),
@@ -190,7 +198,7 @@ func TestVariantsGiveTheSameTasks(t *testing.T) {
 		"dates":         strings.NewReplacer("2026-03-03T08:00:00Z", "2026-03-03 09:00:00 +0100", "2026-06-02 09:30", "2 Jun 2026 9:30 am", `"2026-03-20T09:00:00.000Z"`, "1773997200000").Replace,
 		"bare YAML":     strings.NewReplacer("'@web'", "@web", "'@chair'", "@chair", "'Draw tiles: zoom 0 to 12'", "Draw tiles: zoom 0 to 12").Replace,
 	}
-	for _, path := range []string{beadsFile, boardFile, taskMasterFile, backlogFile} {
+	for _, path := range []string{beadsFile, boardFile, taskMasterFile, gitHubFile, backlogFile} {
 		name, text := filepath.Base(path), contents(t, path)
 		_, want := mustRead(t, filepath.Join(write(t, name, text), name))
 		for kind, change := range variants {
@@ -207,29 +215,47 @@ func TestUntidyProjects(t *testing.T) {
 		want  string
 	}{
 		"a cycle is cut once": {[]string{"tasks.json", `{"tasks":[{"id":1,"title":"a","dependencies":[2]},{"id":2,"title":"b","dependencies":[3]},{"id":3,"title":"c","dependencies":[1]}]}`},
-			"3 open 2 ~1; 2 open 2 <3; 1 open 2 <2; cycle:3"},
+			"3 open 2 ~1; 2 open 2 <3; 1 open 2 <2; cycle:3; differs:3"},
 		"a task that waits for itself": {[]string{"tasks.json", `{"tasks":[{"id":1,"title":"a","dependencies":"1"}]}`},
-			"1 open 2 ~1; cycle:1"},
+			"1 open 2 ~1; cycle:1; differs:1"},
 		"a written dependency outranks nesting": {[]string{"tasks.json", `{"tasks":[{"id":5,"title":"a","subtasks":[{"id":1,"title":"b","dependencies":[5]}]}]}`},
-			"5 open 2 ~5.1; 5.1 open 2 <5 ~5; not_gating:5"},
+			"5 open 2; 5.1 open 2 <5 ~5; not_gating:5.1"},
 		"subtask ids spelled in full, and 1.10 is not 1.1": {[]string{"tasks.json", `{"tasks":[{"id":2,"title":"c","dependencies":[1.10]},{"id":1,"title":"a","status":"done","subtasks":[{"id":"1.1","title":"b","status":"done"},{"id":10,"title":"b"}]}]}`},
-			"1.10 parked 2 ~1; 2 open 2 <1.10; 1.1 done 2 ~1; 1 done 2; guessed:1.10"},
+			"1 done 2; 1.1 done 2 ^1; 1.10 parked 2 ^1; 2 open 2 <1.10; guessed:1.10"},
 		"an untagged list beside a tag": {[]string{"tasks.json", `{"meta":{"v":1},"tasks":[{"id":1,"title":"a"}],"next":{"tasks":[{"id":1,"title":"b"}]},"todo":"x"}`},
 			"1 open 2; next:1 open 2; left_out:todo"},
 		"a union merge": {[]string{"issues.jsonl", `{"id":"a","title":"t","status":"closed","updated_at":"2026-01-02T00:00:00Z"}` + "\n" + `{"id":"a","title":"t","status":"open","updated_at":"2026-01-01T00:00:00Z"}`},
 			"a done 2; duplicate_id:a"},
 		"the output of bd list": {[]string{"issues.jsonl", `[{"id":"a","title":"t","issue_type":"task","priority":7,"status":"marinating"},{"id":"b","title":"t","pinned":true},{"id":"c","title":"t","defer_until":"2001-01-01T00:00:00Z","dependencies":[{"id":"A","dependency_type":"waits-for"}]}]`},
-			"a parked 4; b parked 2; c open 2 <a; guessed:a; guessed:a"},
+			"a parked 4; b parked 2; c open 2 ~a; guessed:a; guessed:a"},
 		"tasks in an issue's metadata": {[]string{"issues.jsonl", `{"id":"a","title":"half \ud83d","metadata":{"tasks":[1]}}` + "\n" + `{"_type":"event","id":"e"}`},
 			"a open 2; left_out:e"},
 		"an archived prerequisite": {[]string{".backlog/tasks/task-2 - B.md", "---\nid: task-2\ndependencies: 1\n---\n", ".backlog/archive/task-1 - A.md", "Only prose.", ".backlog/tasks/readme.md", "Hello"},
-			"task-1 cancelled 2; task-2 open 2 ~task-1; guessed:task-1; left_out:tasks/readme.md; not_gating:task-2"},
+			"task-1 cancelled 2; task-2 open 2 <task-1; left_out:tasks/readme.md; guessed:task-1"},
 		"a folder named in the settings": {[]string{"backlog.config.yml", "backlog_directory: work\nstatuses: [Todo, Done, Graveyard]", "work/tasks/task-1 - A.md", "---\nid: task-1\nstatus: graveyard\nassignee: [@a, @b]\ncreated_date: 01/02/2026\n---\n"},
-			"task-1 parked 2; guessed:task-1; guessed:graveyard"},
+			"task-1 done 2; guessed:task-1; guessed:graveyard"},
+		"ids sort as numbers": {[]string{"tasks.json", `{"tasks":[{"id":10,"title":"a"},{"id":9,"title":"a","subtasks":[{"id":10,"title":"b"},{"id":2,"title":"b"}]}]}`},
+			"9 open 2; 9.2 open 2 ^9; 9.10 open 2 ^9; 10 open 2"},
+		"two tasks with one id keep their own subtasks": {[]string{"tasks.json", `{"tasks":[{"id":1,"title":"a","status":"deferred"},{"id":1,"title":"b","status":"in-progress","subtasks":[{"id":1,"title":"c"}]}]}`},
+			"1 parked 2; 1 open 2; 1.1 open 2 ^1; duplicate_id:1"},
+		"configured priorities": {[]string{"backlog/config.yml", "project_name: x\npriorities: [Now, High, Soon, Never]", "backlog/tasks/task-1 - A.md", "---\nid: task-1\npriority: now\n---", "backlog/tasks/task-2 - B.md", "---\nid: task-2\npriority: Never\n---"},
+			"task-1 open 0; task-2 open 3"},
+		"an unreadable file and a nested one": {[]string{"backlog/tasks/task-1 - A.md", "---\nid: [\n---\n", "backlog/tasks/task-2 - B.md", "---\nid: task-2\n---\n", "backlog/tasks/old/task-3 - C.md", "---\nid: task-3\n---\n"},
+			"task-2 open 2; left_out:tasks/old/task-3 - C.md; left_out:tasks/task-1 - A.md"},
+		"issues of GitHub, one a line and with few fields": {[]string{"issues.jsonl", `{"number":10,"title":"a"}` + "\n" + `{"number":9,"title":"b","state":"closed"}`},
+			"GH-9 done 2; GH-10 open 2"},
 	} {
 		if got := outline(mustRead(t, write(t, c.files...))); got != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, c.want)
 		}
+	}
+}
+
+func TestMilestonesFilesAndTextStraightAfterTheFrontMatter(t *testing.T) {
+	_, tasks := mustRead(t, write(t, "backlog/milestones/m-3 - Spring.md", "---\nid: m-3\ntitle: Spring release\n---\n",
+		"backlog/tasks/task-1 - A.md", "---\nid: task-1\nmilestone: M-3\nmodified_files: [src/a.go]\n---## Description\n\nNote: half goes up.\n\n---\nmore"))
+	if got := fmt.Sprintf("%q %q %q", tasks[0].Tags, tasks[0].Files, tasks[0].Description); got != `["Spring release"] ["src/a.go"] "Note: half goes up.\n\n---\nmore"` {
+		t.Errorf("got %s", got)
 	}
 }
 
@@ -262,6 +288,7 @@ func TestRefusalsNameTheLineAndTheCause(t *testing.T) {
 		{task, "---\nid: task-1\n<<<<<<< HEAD\n---\n", "line 3: a merge conflict"},
 		{task, "---\nid: task-1\n---\ncaf\xe9", "line 4: the text is not UTF-8"},
 		{task, "---\na: &a [*a]\n---\n", "line 2: values are nested"},
+		{"issues.jsonl", `[{"number":1,"title":"t"},` + "\n" + `{"number":2}]`, `line 2: a GitHub issue needs a "number" and a "title"`},
 		{".beads/config.yaml", "", "bd export"},
 		{"README.md", "", "found no tracker"},
 	} {
@@ -273,6 +300,10 @@ func TestRefusalsNameTheLineAndTheCause(t *testing.T) {
 	_, err := Read(write(t, ".beads/issues.jsonl", issue, task, "x"))
 	if err == nil || !strings.Contains(err.Error(), "several trackers") {
 		t.Errorf("two trackers in one project: %v", err)
+	}
+	_, err = Read(write(t, task, "---\nid: [\n---\n", "backlog/tasks/task-2 - B.md", "---\nid: task-2\ndependencies: [TASK-01]\n---\n"))
+	if err == nil || !strings.Contains(err.Error(), "task-1 - A.md, line 2: not valid YAML") || !strings.Contains(err.Error(), "task-2 depends on this task") {
+		t.Errorf("an unreadable prerequisite: %v", err)
 	}
 }
 
