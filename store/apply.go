@@ -18,13 +18,24 @@ func (tx *Tx) Apply(e *record.Entry, c *rules.Change) {
 	if tx.oldNeeds == nil {
 		tx.oldNeeds, tx.oldSeats = map[int64]*rules.Need{}, map[string]*rules.Seat{}
 	}
+	if tx.unawaited == nil {
+		tx.unawaited = map[int64]bool{}
+	}
 	for _, need := range c.Needs {
 		if _, changed := tx.oldNeeds[need.New.N]; !changed {
 			tx.oldNeeds[need.New.N] = need.Old
 		}
 		tx.cacheNeed(need.New)
+		if need.Old == nil {
+			tx.unawaited[need.New.N] = true
+		}
 		if old, n := need.Old, need.New; old == nil || !slices.Equal(old.After, n.After) || !slices.Equal(old.Tags, n.Tags) || !slices.Equal(old.Paths(), n.Paths()) {
 			tx.replace(needRelations(old), needRelations(n))
+		}
+	}
+	for _, need := range c.Needs {
+		for _, before := range need.New.After {
+			delete(tx.unawaited, before)
 		}
 	}
 	for _, seat := range c.Seats {

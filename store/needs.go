@@ -64,6 +64,9 @@ func (tx *Tx) Dependents(n int64) []int64 { return tx.FirstDependents(n, Unlimit
 
 // FirstDependents returns the first of the needs that come after a need.
 func (tx *Tx) FirstDependents(n int64, limit int) []int64 {
+	if tx.unawaited[n] {
+		return nil
+	}
 	return column[int64](tx, `SELECT need FROM need_prerequisites WHERE prerequisite = $1 ORDER BY need LIMIT $2`, n, limit)
 }
 

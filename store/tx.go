@@ -35,6 +35,7 @@ type Tx struct {
 	needs     map[int64]*rules.Need
 	seats     map[string]*rules.Seat
 	oldNeeds  map[int64]*rules.Need // as stored, for each that has changed since
+	unawaited map[int64]bool        // needs that this transaction has posted, and after which none comes
 	oldSeats  map[string]*rules.Seat
 	savedHead Head
 }

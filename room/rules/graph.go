@@ -29,10 +29,20 @@ func (s *step) setAfter(n *Need, after []int64) error {
 	if err := CheckCount("after", len(n.After)); err != nil {
 		return err
 	}
-	if len(added) == 0 || n.N == s.e.Seq && n.Parent == 0 && !slices.Contains(added, n.N) {
-		return nil // nothing but a parent can wait for a need that is only now posted
+	if len(added) == 0 || n.N == s.e.Seq && !s.awaited(n) {
+		return nil
 	}
 	return s.checkCycle(point{n.N, false})
+}
+
+// awaited reports whether a need that is only now posted could close a cycle: something must come after it or one above it.
+func (s *step) awaited(n *Need) bool {
+	for above := n.Parent; above != 0; above = s.need(above).Parent {
+		if slices.Contains(n.After, above) || len(s.st.Dependents(above)) > 0 {
+			return true
+		}
+	}
+	return slices.Contains(n.After, n.N)
 }
 
 // relate brings n's waiting up to date with one need of its After.
