@@ -158,8 +158,8 @@ func TestANeedKeepsWhatItsTaskSaid(t *testing.T) {
 	p := newProject(t)
 	p.load(fixture(t, "beads"))
 	done, open := p.thread("shop-p9"), p.thread("shop-c3").Work
-	n := open.Need
-	p.want("the need", fmt.Sprintln(n.Title, n.Priority, n.Tags, n.Author, n.By, n.Created, n.Updated, n.After),
+	n, posted := open.Need, p.thread("shop-c3").Posts[0].Post.Args
+	p.want("the need", fmt.Sprintln(n.Title, n.Priority, n.Tags, n.Author, posted.By, n.Created, posted.Updated, n.After),
 		fmt.Sprintf("Checkout page 1 [web payments] owner chair 2026-03-02T15:00:00.123Z 2026-03-04T09:00:00.000Z [%d]\n", done.Work.Need.N))
 	p.want("its words", open.Text+"|"+open.Detail, "One page, no account needed.|## Design\n\nServer-rendered form\n\n## Acceptance Criteria\n\n"+
 		"A guest can pay\n\n## Notes\n\nMind the VAT\n\nFrom beads:\n- external_ref: gh-41\n- issue_type: feature")

@@ -19,7 +19,7 @@ func (s Shell) importCommand() *cobra.Command {
 			"and a second run adds only the tasks that are new. The report accounts for everything that was read.",
 		Example: "  dispatch import . --dry-run\n  dispatch import .beads/issues.jsonl\n" +
 			"  gh issue list --state all --limit 10000 --json number,title,body,state,stateReason,labels,comments,createdAt | dispatch import -",
-		Args:    cmdline.Takes(1, 1),
+		Args: cmdline.Takes(1, 1),
 	}
 	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "show the report and write nothing")
 	as := s.Signer(cmd)

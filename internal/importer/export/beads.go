@@ -193,10 +193,12 @@ func (is *issue) setState(n *rules.Need) {
 	own := &is.Metadata.Dispatch
 	switch n.State {
 	case rules.Open:
-		if is.Status = "open"; n.Defer == rules.Someday {
-			is.Status = "deferred"
-		} else {
-			is.DeferUntil = record.Time(n.Defer)
+		// Beads holds an issue's children back only for a date, and lets work follow whatever was closed.
+		switch is.Status, is.DeferUntil = "open", record.Time(n.Defer); {
+		case n.Defer == rules.Someday:
+			is.Status, is.DeferUntil = "deferred", record.TimeOf(tracker.Someday)
+		case n.Defer == 0 && len(n.Dead) > 0:
+			is.Status, is.DeferUntil, own.State = "blocked", record.TimeOf(tracker.Someday), string(n.State)
 		}
 	case rules.Claimed:
 		is.Status = "in_progress"

@@ -19,6 +19,9 @@ var beadsNoWork = []string{"gate", "molecule", "mergerequest", "message", "agent
 // waitsFor is the kind of a reference that waits for another issue's children.
 const waitsFor = "waits-for"
 
+// Someday is the defer_until that stands for no date at all.
+var Someday = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
+
 // configureBeads reads the categories of custom statuses, such as "triage:active,qa:wip", from the settings beside a file.
 func (s *Source) configureBeads(file string) {
 	name := firstFile(filepath.Dir(file), "config.yaml", "config.yml", ".beads/config.yaml")
@@ -102,6 +105,9 @@ func (d *draft) beadsState() {
 	if until.taken = d.State == Open || status == "deferred" && at.After(time.Now()); until.taken {
 		d.Until = at
 	}
+	if !at.Before(Someday) {
+		d.Until, until.taken = time.Time{}, true
+	}
 	if d.State == Open && d.defers {
 		d.State, d.Status, until.taken = Parked, "deferred", !at.IsZero()
 	}
@@ -155,6 +161,8 @@ func (d *draft) native() {
 		ref.taken = true
 	}
 	switch state := v.peek("state").String(); {
+	case d.State == Blocked && state == "open": // it comes after a need that was invalidated
+		d.State = Open
 	case d.State == InProgress && state == "in_review":
 		d.State = InReview
 	case d.State == Done && state == "closed":
