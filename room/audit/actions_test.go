@@ -1,6 +1,7 @@
 package audit_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -12,6 +13,9 @@ import (
 
 	"dispatchroom/internal/board/tasks"
 	"dispatchroom/internal/importer/load"
+	"dispatchroom/internal/land"
+	"dispatchroom/internal/land/queue"
+	"dispatchroom/internal/run/roster"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -41,6 +45,12 @@ func maybe[T any](w *world, n int, v T) (none T) {
 func (w *world) word() string {
 	w.words++
 	return fmt.Sprintf("word%05dx", w.words)
+}
+
+// commit returns the name of one that no other entry has.
+func (w *world) commit() string {
+	w.words++
+	return fmt.Sprintf("%040d", w.words)
 }
 
 func (w *world) handle() string { return pick(w, slices.Sorted(maps.Keys(w.seats))) }
@@ -150,9 +160,9 @@ var actions = map[string]action{
 		c, n := w.holding()
 		return errOf(c.Status(w.ctx, room.StatusRequest{Doing: w.word(), Need: maybe(w, 2, n), Note: oneOf(w, "", "finding", "question", "blocker")}))
 	}},
-	"done": {6, func(w *world) error {
+	"done": {10, func(w *world) error {
 		c, n := w.holding()
-		return errOf(c.Done(w.ctx, room.DoneRequest{Need: n, Shipped: w.word(), Where: w.word(), Reviewed: maybe(w, 2, true)}))
+		return errOf(c.Done(w.ctx, room.DoneRequest{Need: n, Shipped: w.word(), Where: w.word(), Reviewed: maybe(w, 2, true), Commit: oneOf(w, "", "none", w.commit(), w.commit(), w.commit())}))
 	}},
 	"release": {2, func(w *world) error {
 		c, n := w.holding()
@@ -266,7 +276,7 @@ var actions = map[string]action{
 		return errOf(w.conns[handle].Join(w.ctx, room.JoinRequest{As: handle, Handle: handle, Autonomy: oneOf(w, "run", "review", "interject"), Cadence: oneOf(w, "human", "scheduler")}))
 	}},
 	"grant": {2, func(w *world) error {
-		return errOf(w.owner.Grant(w.ctx, room.GrantRequest{Handle: w.handle(), Custody: oneOf(w, "", "unattended", "checked-in"), Autonomy: oneOf(w, "run", "run", "review")}))
+		return errOf(w.owner.Grant(w.ctx, room.GrantRequest{Handle: w.handle(), Custody: oneOf(w, "", "unattended", "checked-in"), Autonomy: oneOf(w, "run", "run", "review"), Reviewer: maybe(w, 2, new(true))}))
 	}},
 	"approve": {3, func(w *world) error {
 		waiting, err := w.Waiting(w.ctx, room.Owner)
@@ -284,13 +294,45 @@ var actions = map[string]action{
 		return errOf(w.owner.Extend(w.ctx, room.ExtendRequest{Handle: w.handle(), For: room.Span(oneOf(w, time.Hour, time.Hour, 900*time.Hour))}))
 	}},
 	"revoke": {1, func(w *world) error { return errOf(w.owner.Revoke(w.ctx, oneOf(w, "docs", "guest", w.handle()))) }},
-	"configure": {2, func(w *world) error {
-		setting := pick(w, [][2]string{{"lease", "30m"}, {"lease", "30m"}, {"lease", "off"}, {"aging", "1h"}, {"idle", "30d"}, {"door", "code"}, {"needs", "any"}})
+	"configure": {3, func(w *world) error {
+		setting := pick(w, [][2]string{{"lease", "30m"}, {"lease", "30m"}, {"lease", "off"}, {"aging", "1h"}, {"idle", "30d"}, {"door", "code"}, {"needs", "any"}, {"land", "main"}, {"land", "main"}, {"land", "main"}, {"land", "off"}})
 		return errOf(w.owner.Configure(w.ctx, setting[0], setting[1]))
 	}},
 	"time": {5, func(w *world) error {
 		w.now = w.now.Add(oneOf(w, time.Second, 11*time.Minute, 56*time.Minute, 56*time.Minute, 9*time.Hour, 8*24*time.Hour, -2*time.Hour))
 		return nil
+	}},
+
+	"land": {7, func(w *world) error {
+		n := w.need(rules.InReview)
+		if n.Pinned.Commit == "" {
+			return nil
+		}
+		outcome := queue.Outcome{Branch: "main", Landed: []land.Landing{{Need: n.N, Commit: n.Pinned.Commit, Branch: "main", Way: land.Merged, Merged: w.commit()}}}
+		if maybe(w, 2, true) {
+			outcome.Landed, outcome.SentBack = nil, &land.Return{Need: n.N, Commit: n.Pinned.Commit, Cause: land.Conflict, Attempt: !maybe(w, 4, true), Text: w.word()}
+		}
+		return errOf(queue.Record(w.owner, w.ctx, outcome))
+	}},
+	"run": {3, func(w *world) error {
+		r, err := roster.Open(w.ctx, w.owner, roster.Selection{})
+		if err != nil {
+			return err
+		}
+		const seat = "managed"
+		if ok, err := r.Enlist(w.ctx, seat, false, w.seats[seat].Seat != nil); !ok {
+			return err
+		}
+		w.look() // the claim may be refused, and that writes nothing
+		w.before = len(w.posts)
+		claim, _, err := r.Claim(w.ctx, roster.Candidate{Need: w.need(rules.Open)}, roster.Terms{Seat: seat, Land: "main", Attempts: oneOf(w, 1, 3), Branch: "work", Tip: w.commit()})
+		if errors.Is(err, roster.ErrChanged) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		return errOf(r.Record(w.ctx, claim, roster.Ending{Way: oneOf(w, rules.RanFailed, rules.RanStopped, rules.RanRateLimited), Cause: w.word(), Run: record.Run{Host: "script"}, Branch: "work", Commit: w.commit()}))
 	}},
 
 	"board": {9, func(w *world) error {

@@ -76,6 +76,8 @@ type world struct {
 	owner *room.Caller
 	conns map[string]*room.Conn // by the handle of the seat, or of the child, that it holds
 	words int
+	// before is how many posts there were before the call that is being made.
+	before int
 
 	needs    map[int64]*room.Need
 	seats    map[string]room.Member
@@ -93,6 +95,7 @@ func newWorld(t *rapid.T, opts room.Options) *world {
 	for _, handle := range agents {
 		w.must(w.launch(handle, rules.AutonomyRun))
 	}
+	w.must(errOf(w.owner.Configure(w.ctx, rules.SettingLand, oneOf(w, "off", "main"))))
 	w.look()
 	return w
 }
@@ -113,7 +116,7 @@ func (w *world) close() {
 
 func (w *world) step() {
 	name := pick(w, weightedActions())
-	before := len(w.posts)
+	w.before = len(w.posts)
 	err := actions[name].do(w)
 	w.t.Logf("%s: %v", name, err)
 	refusal, refused := errors.AsType[*room.Error](err)
@@ -121,7 +124,7 @@ func (w *world) step() {
 		w.t.Fatalf("%s failed with no refusal: %v", name, err)
 	}
 	w.look()
-	for _, p := range w.posts[before:] {
+	for _, p := range w.posts[w.before:] {
 		w.t.Logf("  #%d %s %s", p.Seq, p.Seat, p.Act())
 		if refused && p.Seat != rules.Host { // an idle session ends and returns first
 			w.t.Fatalf("%s was refused, yet wrote #%d", name, p.Seq)
@@ -189,6 +192,10 @@ func (w *world) faultOfNeed(n *room.Need) string {
 		return fmt.Sprintf("should have the children %+v", w.childrenOf(n))
 	case n.Held() && (n.Epic || n.Children.Live > 0):
 		return "is held, though its children are the work"
+	case n.Landing && (n.State != rules.InReview || n.Land == "" || n.Pinned.Commit == ""):
+		return "awaits landing without a commit, a branch or the state for it"
+	case n.State == rules.Done && n.Land != "" && n.Landed.Entry == 0:
+		return "is done, and has not landed"
 	case n.State == rules.Open && n.Holder != "", n.Held() && holder.Seat == nil:
 		return "has the wrong holder for its state"
 	case n.Live() && n.Orphaned != (addressee.Seat != nil && addressee.Ended != ""):
