@@ -128,9 +128,17 @@ func (cl *claiming) noteRepeat(out *submit.Outcome) {
 func (cl *claiming) interrupted(t *engine.Tx, me *Seat) bool {
 	position := cl.session().Position(t)
 	if cl.req.News {
-		return finishedSince(t, position) || t.Count(session.Feed(t, me, position, rules.Normal), 1) > 0
+		return finishedSince(t, position) || asksSomething(t, t.Read(session.Feed(t, me, position, rules.Normal), newsPage))
 	}
 	return finishedSince(t, cl.began) || t.Charter().LastPanic > position && t.Count(session.Feed(t, me, position, rules.Loud), 1) > 0
+}
+
+// asksSomething reports whether news is worth a model's turn now. That work was finished or has landed can wait, until there is a page of it.
+func asksSomething(t *engine.Tx, news []store.Hit) bool {
+	return len(news) == newsPage || slices.ContainsFunc(posts(t, seqsOf(news)), func(p *Post) bool {
+		verb := p.Post.Verb
+		return verb != record.Land && verb != record.Complete && (verb != record.Done || p.State == rules.InReview && !p.Landing)
+	})
 }
 
 func (cl *claiming) mustWait(ctx context.Context) (bool, error) {

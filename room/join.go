@@ -117,6 +117,7 @@ func (c *Caller) Briefing(ctx context.Context) (*Briefing, error) {
 	b := &Briefing{}
 	err := c.view(ctx, &b.Notices, func(t *engine.Tx, me *Seat) error {
 		b.Me, b.Orientation, b.Table, b.Tally = me, orientation(t), table(t), t.Head.Tally
+		b.Land = t.Settings().Land
 		for _, n := range t.Needs(append([]int64{me.Reviews}, me.Holds[:min(len(me.Holds), briefedHolds)]...)) {
 			b.Held = append(b.Held, assignment(t, n))
 		}

@@ -229,6 +229,7 @@ type Briefing struct {
 	Way         string      `json:"way,omitzero"`      // how this call seated it; empty if it was seated already
 	Shared      bool        `json:"shared,omitzero"`   // the connection holds several seats, so calls need `as`
 	Remarks     []string    `json:"remarks,omitempty"` // the host's own words, such as that another session is open
+	Land        string      `json:"land,omitzero"`     // the room's landing branch
 	Orientation Orientation `json:"orientation"`
 	Held        []*Work     `json:"held,omitempty"`  // the first few of Me.Holds
 	Ready       []*Need     `json:"ready,omitempty"` // the first few that it could claim

@@ -22,7 +22,7 @@ func (v View) Briefing(b *room.Briefing) string {
 		fmt.Sprintf("You are %s in room %s (%s).", me.Handle, token(b.Room, 100), join("; ", clip(label("roles: ", roles(me)), 300),
 			label("child of ", me.Parent), label("custody ", me.Custody), when(me.Ends != 0 && me.Parent == "", "ends "+ends(b.Now, me)))),
 		when(b.Shared, "This connection holds several seats: give as="+me.Handle+" in every call."),
-		dials(me), remarks(b))
+		dials(me), landingRule(b.Land), remarks(b))
 	tail := lines("The room: "+Tally(b.Tally)+".", v.Table(b.Now, b.Table), firstStep(b))
 
 	blocks := v.orientation(b)
@@ -48,8 +48,8 @@ func (v View) Briefing(b *room.Briefing) string {
 func remarks(b *room.Briefing) string { return clip(Line(join(" ", b.Remarks...)), 900) }
 
 // positions says what each position of the autonomy dial means.
-const positions = "With run you post without asking; with interject you say what you will claim or close, so your human can stop you; " +
-	"with review your human sees each post first; unset, what closes work waits for your human's review."
+const positions = "With autonomy run you post without asking; with interject you say what you will claim or close, so your human can stop you; " +
+	"with review your human sees each post first; with no autonomy set, what closes work waits for your human's review."
 
 func dials(me *room.Seat) string {
 	d := me.Dials
@@ -102,6 +102,8 @@ func firstStep(b *room.Briefing) string {
 	case len(b.Me.Holds) > 0:
 		need := cmp.Or(when(len(b.Me.Holds) == 1, fmt.Sprint(b.Me.Holds[0])), "N")
 		return "Next: carry on with what you hold. Report with status, finish with done(need=" + need + ", claim=true), or release it."
+	case b.Me.Chair && b.Tally.Total() == 0 && b.Unread == 0:
+		return "Next: post work with plan or need."
 	case b.Me.Chair:
 		return "Next: read_since, then ledger for what still waits on a chair. Answer with rule or post, and post work with plan or need."
 	case b.Me.Reviewer:

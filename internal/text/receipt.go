@@ -185,6 +185,7 @@ func verdict(n int64) string {
 func (v View) nothingReady(r *room.Receipt) (why, next string) {
 	t := r.Tally
 	holds := sentence("You hold ", rules.Numbers(r.Holds))
+	inHand := join(", ", counted(t.Claimed+t.Blocked+t.Paused, "held"), counted(t.InReview-t.Landing, "in review"), counted(t.Landing, "landing"))
 	wait := v.say("Wait with claim(wait=45).", "Wait with `dispatch claim --wait 45s`.")
 	switch {
 	case r.Finished:
@@ -192,12 +193,11 @@ func (v View) nothingReady(r *room.Receipt) (why, next string) {
 	case r.Reviewer && t.Ready == 0:
 		return join(" ", "Nothing to claim: no need awaits your review.", holds), wait
 	case t.Open == 0:
-		inHand := join(", ", counted(t.Claimed+t.Blocked+t.Paused, "held"), counted(t.InReview-t.Landing, "in review"), counted(t.Landing, "landing"))
 		return join(" ", "Nothing to claim: no need is open"+when(inHand != "", " ("+inHand+")")+".", holds), v.say("Tell your human, or wait for one with claim(wait=45).", "")
 	}
 	open := join(", ", counted(t.Ready, "ready but not yours to take now"),
 		counted(t.At(rules.StageWaiting), "waiting on other needs"), counted(t.Deferred, "deferred"), counted(t.Stuck, "stuck"))
-	out := []string{join(" ", "Nothing to claim. Open needs: "+open+".", holds)}
+	out := []string{join(" ", "Nothing to claim. Open needs: "+open+".", sentence("Under way: ", inHand), holds)}
 	for _, p := range r.Passed {
 		out = append(out, "  "+num(p.Need.N)+" "+v.passed(p)+": "+Short(title(p.Need), 60))
 	}

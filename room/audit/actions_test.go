@@ -149,9 +149,12 @@ var actions = map[string]action{
 		req.Edit, req.Title = w.ref(rules.Open, rules.Claimed, rules.InReview, rules.Paused), maybe(w, 2, req.Title)
 		return errOf(w.chair().Need(w.ctx, req))
 	}},
-	"plan": {2, func(w *world) error {
+	"plan": {3, func(w *world) error {
 		const plan = `{name: %s, needs: [{key: epic, title: %s, needs: [{key: %s, title: %s, priority: 0}]}]}`
 		return errOf(w.chair().Plan(w.ctx, room.PlanRequest{Plan: fmt.Sprintf(plan, oneOf(w, "shop", "site", "docs"), w.word(), oneOf(w, "a", "a", "b"), w.word())}))
+	}},
+	"complete a plan's need": {2, func(w *world) error {
+		return errOf(w.owner.Rule(w.ctx, room.RuleRequest{Ruling: rules.Complete, Need: room.Ref(oneOf(w, "shop", "site", "docs") + "/a")}))
 	}},
 	"claim": {20, func(w *world) error {
 		return errOf(w.worker().Claim(w.ctx, room.ClaimRequest{Need: maybe(w, 2, w.ref(rules.Open)), Files: w.files()}))
@@ -314,7 +317,7 @@ var actions = map[string]action{
 		}
 		return errOf(queue.Record(w.owner, w.ctx, outcome))
 	}},
-	"run": {3, func(w *world) error {
+	"run": {5, func(w *world) error {
 		r, err := roster.Open(w.ctx, w.owner, roster.Selection{})
 		if err != nil {
 			return err

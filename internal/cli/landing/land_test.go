@@ -305,3 +305,21 @@ func TestNoAgentLandsOrSkipsTheCheck(t *testing.T) {
 		t.Fatal("an agent's words were run")
 	}
 }
+
+func TestALandingEndsNoWaitButAMessageDoes(t *testing.T) {
+	s := landingSite(t)
+	n := s.need("good")
+	s.need("later", "--defer", "someday")
+	api := s.worker("api")
+	api.OK("join", nil, "Done means on main")
+	api.finish(n, "a", "x")
+	s.land(0, "--no-check")
+	waiting := api.Go("claim", A{"wait": 45})
+	api.OK("ledger", nil) // by its answer the claim has had its first look
+	s.owner("post", "--to", "api", "Anything else?")
+	result, err := waiting.Result()
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.has(result.Text, "landed #"+n, "Anything else?")
+}
