@@ -47,6 +47,7 @@ func (t *tour) commands() {
 		run("ledger --sort " + order)
 	}
 	run("log --since", time.Now().Format(time.RFC3339))
+	run("report --since", time.Now().Format(time.RFC3339))
 	run("show", need)
 	run("log -n 20")
 	run("log -n 20 --json")

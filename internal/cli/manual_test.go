@@ -46,6 +46,7 @@ func TestTheManualHasEveryKeyOfANeed(t *testing.T) {
 	always, _, _ := strings.Cut(section, "| Key, where it is set")
 	full := &room.Need{
 		Children: rules.Children{All: 1}, Branch: "b", Commit: "c", Uncommitted: 1, Land: "main", Landed: rules.Landed{Entry: 1}, Ruling: "r", Next: 1, Disputes: 1,
+		By: "ann", Assignee: "bo", Score: 1, Updated: 1,
 	}
 	for tables, need := range map[string]*room.Need{always: {}, section: full} {
 		encoded, err := overview.Words{}.Encode(need)

@@ -54,6 +54,10 @@ type need struct {
 	Ruling      string         `json:"ruling,omitzero"`
 	Next        int64          `json:"next,omitzero"`
 	Disputes    int64          `json:"disputes,omitzero"`
+	By          string         `json:"by,omitzero"`
+	Assignee    string         `json:"assignee,omitzero"`
+	Score       int64          `json:"score,omitzero"`
+	Updated     room.Time      `json:"updated,omitzero"`
 }
 
 // Words holds, by entry, what needs' texts and their dones said.
@@ -68,7 +72,7 @@ func (words Words) need(n *room.Need) need {
 		Review: n.Review, Epic: n.Epic, Defer: orNull(n.Defer), Shipped: orNull(words[n.Source.Done].Shipped),
 		Author: n.Author, Created: n.Created, Changed: n.Changed,
 		Children: n.Children, Branch: n.Branch, Commit: n.Commit, Uncommitted: n.Uncommitted, Land: n.Land, Landed: n.Landed,
-		Ruling: n.Ruling, Next: n.Next, Disputes: n.Disputes,
+		Ruling: n.Ruling, Next: n.Next, Disputes: n.Disputes, By: n.By, Assignee: n.Assignee, Score: n.Score, Updated: n.Updated,
 	}
 }
 
