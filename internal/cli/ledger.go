@@ -9,10 +9,10 @@ import (
 
 	"dispatchroom/internal/cli/landing"
 	"dispatchroom/internal/cmdline"
+	"dispatchroom/internal/locate"
 	"dispatchroom/internal/overview"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
-	"dispatchroom/room/worktree"
 )
 
 // treePage is the size of a page of the tree, which is of little use in pieces.
@@ -128,7 +128,8 @@ func (a *app) showLedger(cmd *cobra.Command, req room.LedgerRequest, all bool) e
 // showRoomOrHelp is `dispatch` alone: how things stand where there is a room, and elsewhere how to start.
 func (a *app) showRoomOrHelp(cmd *cobra.Command, _ []string) error {
 	err := a.showLedger(cmd, room.LedgerRequest{}, false)
-	if a.room == "" && !a.json && (errors.Is(err, room.ErrNoRoom) || errors.Is(err, worktree.ErrNoProject)) {
+	hasNone := room.CodeOf(err) == rules.NotFound && !errors.As(err, new(locate.Absent))
+	if hasNone && a.room == "" && !a.json {
 		return cmd.Help()
 	}
 	if err == nil && !a.json {
