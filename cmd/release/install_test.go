@@ -71,9 +71,24 @@ func output(t *testing.T, cmd *exec.Cmd) string {
 	return string(out)
 }
 
-// mainJob has two agents share one need. One is started as the user starts dispatch. The other
+// teamJob takes a plan to main in a project of its own, with a script for an agent.
+func (u user) teamJob() {
+	u.project = u.TempDir()
+	output(u.T, u.exec(testbin.Program(u.T, "sh"), "-c", `git init -q -b main && git config user.name user && git config user.email user@example.com &&
+		echo '[{key: a, title: First}, {title: Second, after: [a]}]' >plan.yaml && git add . && git commit -qm Plan`))
+	output(u.T, u.command("plan", "plan.yaml", "--as", "owner"))
+	output(u.T, u.command("run", "--as", "owner", "--yes", "--check", "test -f plan.yaml", "--",
+		"sh", "-c", `echo work >"need-$DISPATCH_NEED" && dispatch done --shipped work --as "$DISPATCH_SEAT"`))
+	landed := must(filepath.Glob(filepath.Join(u.project, "need-*")))
+	if report := output(u.T, u.command("report")); len(landed) != 2 || !strings.Contains(report, "2 landed") {
+		u.Errorf("main has %v, and the report is:\n%s", landed, report)
+	}
+}
+
+// mainJob has a team run, and then two agents share one need. One is started as the user starts dispatch. The other
 // comes from the config that setup wrote, after npx's cache has been cleared.
 func (u *user) mainJob() {
+	u.teamJob()
 	output(u.T, u.command("setup", "claude-code", "--yes"))
 	api := mcptest.Start(u, u.command("mcp", "--seat", "api"))
 	api.OK("need", mcptest.Args{"title": "Add a rate limiter"})

@@ -18,32 +18,34 @@ import (
 	"dispatchroom/internal/testbin"
 )
 
-// readmeShell stands in for the reader where a script cannot do as they would.
-const readmeShell = `set -eo pipefail
+// readersShell stands in for the reader where a script cannot do as they would.
+const readersShell = `set -eo pipefail
+git config --global user.name reader
+git config --global user.email reader@example.com
 
-# The reader's project is a git repository that exists already.
-cd() { [ -d "$1" ] || git init --quiet "$1"; builtin cd "$1"; }
+# The reader's project is a git repository that exists already, and whose tests pass.
+cd() {
+	[ -d "$1" ] || { git init --quiet "$1" && git -C "$1" commit --quiet --allow-empty --message Start; }
+	builtin cd "$1"
+}
+standIn() { printf '#!/bin/sh\n%s\n' "$2" >~/go/bin/"$1" && chmod +x ~/go/bin/"$1"; }
+mkdir -p ~/go/bin
+standIn npm 'exit 0'
+standIn claude 'cat >"need-$DISPATCH_NEED" && dispatch done --shipped it --as "$DISPATCH_SEAT" >&2
+echo "{\"type\":\"result\",\"total_cost_usd\":0.25}"'
 
 # This test is part of go test, so that only has to find its packages.
 go() { if [ "$1" = test ]; then command go list "${@: -1}" >/dev/null; else command go "$@"; fi; }
 
-# The two agents that the reader was told to start. The done of api waits as a draft, so it exits 1.
-agents_work() {
-	command dispatch mcp --seat web </dev/null
-	command dispatch mcp --seat api </dev/null
-	command dispatch claim --as api </dev/null
-	command dispatch done --shipped "the limiter" --where limit.go --as api </dev/null || true
-}
-
-# A command that runs until Ctrl-C must still be running after a while. A server gets a free port.
+# A command that runs until Ctrl-C must still be running after a while. A server gets a free port, and a run may leave work.
 dispatch() {
-	if [ "$1" = approve ]; then agents_work; fi
-	case $1 in
+	case $* in
 	serve) set -- "$@" --listen 127.0.0.1:0 ;;
-	watch | wake) ;;
+	*--watch) ;;
+	run*) command dispatch "$@" || [ $? = 3 ]; return ;;
 	*) command dispatch "$@"; return ;;
 	esac
-	"$(type -P dispatch)" "$@" &
+	"$(type -P dispatch)" "$@" </dev/tty &
 	sleep 2
 	kill $!
 	wait $! || true
@@ -52,23 +54,40 @@ dispatch() {
 trap 'echo "failed: $BASH_COMMAND"' ERR
 `
 
-// TestReadmeCommandsRun types the README's sh blocks, in order, into one shell on a terminal.
-// It starts in a fresh clone with an empty home folder, and answers yes to each question.
 func TestReadmeCommandsRun(t *testing.T) {
-	readme := must(os.ReadFile(filepath.Join(testbin.Root(t), "README.md")))
-	script := readmeShell
-	for _, block := range regexp.MustCompile("(?ms)^```(?:sh|bash|shell)\r?\n(.*?)^```").FindAllSubmatch(readme, -1) {
-		script += string(block[1])
+	t.Parallel()
+	screen := follow(t, "README.md", "", freshClone(t))
+	shows(t, screen, "In the last 12h: 2 landed", "$0.50", "Add a rate limiter", "entries verified")
+}
+
+func TestTheGuideGetsToMain(t *testing.T) {
+	t.Parallel()
+	screen := follow(t, "docs/guide.md", "ln -s '"+testbin.Path(t)+"' ~/go/bin/dispatch\n", t.TempDir())
+	shows(t, screen, "Salut or Bonjour?", "Merge need", "is work of #5: Greet in French", "the receipt is verified", "total_cost_usd", "Watching the queue of main")
+}
+
+func shows(t *testing.T, screen string, all ...string) {
+	t.Helper()
+	for _, want := range all {
+		if !strings.Contains(screen, want) {
+			t.Fatalf("no %q in:\n%s", want, screen)
+		}
 	}
-	if !strings.Contains(script, "dispatch setup") {
-		t.Fatal("found no sh block that runs dispatch setup")
+}
+
+// follow types a page's sh blocks, in order, into one shell on a terminal, and returns what that showed.
+// It starts with an empty home folder, and answers yes to each question.
+func follow(t *testing.T, page, first, dir string) string {
+	script := readersShell + first
+	for _, block := range regexp.MustCompile("(?ms)^```(?:sh|bash|shell)\r?\n(.*?)^```").FindAllSubmatch(must(os.ReadFile(filepath.Join(testbin.Root(t), page))), -1) {
+		script += string(block[1])
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute)
 	defer cancel()
 	u := newUser(t, "go")
 	shell := exec.CommandContext(ctx, testbin.Program(t, "bash"), "-c", script)
-	shell.Dir = freshClone(t)
-	shell.Env = append(u.env, fmt.Sprintf("PATH=%s/go/bin:%s", u.home, os.Getenv("PATH")))
+	shell.Dir = dir
+	shell.Env = append(u.env, "GIT_PAGER=cat", fmt.Sprintf("PATH=%s/go/bin:%s", u.home, os.Getenv("PATH")))
 	terminal := must(pty.Start(shell))
 	defer func() { check(t, terminal.Close()) }()
 
@@ -88,4 +107,5 @@ func TestReadmeCommandsRun(t *testing.T) {
 		t.Fatalf("%v\n%s", err, &screen)
 	}
 	t.Log(&screen)
+	return screen.String()
 }
