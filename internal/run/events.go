@@ -52,6 +52,7 @@ type Status struct {
 	// Tally counts the selected needs, and Done those that have been finished since the start.
 	Tally room.Tally
 	Done  int64
+	Asked int64 // how many questions wait
 	// Checking says that the check is running, on the needs in Checked or else on the branch alone.
 	Checking bool
 	Checked  []int64

@@ -19,7 +19,6 @@ import (
 	"dispatchroom/internal/run/host"
 	"dispatchroom/internal/run/logs"
 	"dispatchroom/internal/run/roster"
-	"dispatchroom/internal/secret"
 	"dispatchroom/internal/text"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
@@ -121,7 +120,6 @@ func (j *job) run() {
 	if peek, _ := j.roster.Outcome(ctx, j.claim, j.ending); peek.Way != rules.RanDone && !j.claim.Review && j.started {
 		j.save(ctx, n.N, j.lock, &j.ending)
 	}
-	j.ending.Cause = secret.Hide(j.ending.Cause)
 	j.record(ctx)
 }
 

@@ -118,6 +118,7 @@ func (l *loop) sleep(ctx context.Context) {
 		l.fail(l.landing.note(d))
 	case <-l.woken:
 	case <-retry:
+	case <-time.After(heldUpRetry): // git changes without a post
 	case <-ctx.Done():
 	}
 }
@@ -253,7 +254,7 @@ func (l *loop) rateLimited(j *job) {
 
 func (l *loop) show() {
 	status := Status{
-		Branch: l.Land.Branch, Began: l.began, Tally: l.look.Tally, Spending: l.purse.Spending, Hold: l.hold(),
+		Branch: l.Land.Branch, Began: l.began, Tally: l.look.Tally, Asked: l.look.Asked, Spending: l.purse.Spending, Hold: l.hold(),
 		Done: max(0, l.look.Tally.Done+l.look.Tally.Closed-l.finishedThen),
 	}
 	status.Checked, status.Checking = l.landing.checking()

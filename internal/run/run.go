@@ -76,7 +76,8 @@ type Plan struct {
 	Tally  room.Tally
 	// Credentials names the variables through which the host would bill someone.
 	Credentials []string
-	Folder      string
+	// Uncommitted counts the paths in the person's checkout that no agent will see.
+	Uncommitted int
 }
 
 // Open checks that a run can work, and changes nothing.
@@ -99,8 +100,9 @@ func Open(ctx context.Context, person *room.Caller, config Config) (*Run, Plan, 
 	if r.repo.Hooks, err = r.repo.HooksDir(ctx); err != nil {
 		return nil, Plan{}, err
 	}
+	uncommitted, _ := r.repo.Uncommitted(ctx) // it is only a remark
 	look, err := r.roster.Look(ctx, roster.Question{})
-	return r, Plan{r.Land.Branch, unborn, look.Tally, r.Host.Credentials(os.Environ()), string(r.folder)}, err
+	return r, Plan{r.Land.Branch, unborn, look.Tally, r.Host.Credentials(os.Environ()), len(uncommitted)}, err
 }
 
 func (r *Run) findFolder(ctx context.Context) error {

@@ -30,7 +30,7 @@ func (l *loop) idle(reviewers bool) (idle []*seat) {
 
 // question asks for as many candidates as could be started, beside those that this step has passed over.
 func (l *loop) question(passed map[int64]bool) roster.Question {
-	q := roster.Question{Branch: l.Land.Branch, Seats: l.handles(), Ours: l.folder.hasSeat}
+	q := roster.Question{Branch: l.Land.Branch, Seats: l.handles(), Ours: l.folder.hasSeat, Passed: passed}
 	_, affordable := l.purse.share()
 	for _, s := range l.seats {
 		switch {
@@ -46,7 +46,6 @@ func (l *loop) question(passed map[int64]bool) roster.Question {
 	if q.Work > 0 {
 		q.Work += len(passed)
 	}
-	q.Skip = func(c roster.Candidate) bool { return passed[c.N] }
 	return q
 }
 

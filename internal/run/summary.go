@@ -68,6 +68,8 @@ func (l *loop) why(n *rules.Need, idle string) string {
 		return fmt.Sprintf("has used its attempts (#%d); say what to try with `dispatch post TEXT --re %d`", n.Stalled, n.N)
 	case n.State == rules.Paused:
 		return "is paused with " + n.Holder + ", and waits for a ruling"
+	case n.Landing && (l.look.Paused || l.look.Seats[n.Holder].Paused):
+		return "waits to land until a ruling ends the pause"
 	case n.Landing:
 		if i := slices.IndexFunc(l.landing.waits, func(w land.Wait) bool { return w.Need == n.N || w.Need == 0 }); i >= 0 {
 			return "waits to land: " + l.landing.waits[i].Text

@@ -11,7 +11,6 @@ import (
 	"dispatchroom/internal/git"
 	"dispatchroom/internal/run/logs"
 	"dispatchroom/internal/run/roster"
-	"dispatchroom/internal/secret"
 	"dispatchroom/internal/workspace"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -131,7 +130,6 @@ func (t *tidier) finishKilled(ctx context.Context, need int64, held *lock) error
 		if peek.Way != rules.RanDone && !claim.Review && exists(t.folder.worktree(need, false)) {
 			t.save(ctx, need, held, &end)
 		}
-		end.Cause = secret.Hide(end.Cause)
 		outcome, err := t.roster.Record(ctx, claim, end)
 		if err != nil {
 			return err
@@ -148,6 +146,12 @@ func (t *tidier) remove(ctx context.Context, n *rules.Need, held *lock) error {
 		w, err := workspace.At(repo, dir)
 		if err != nil {
 			return err
+		}
+		if n.Live() && n.State != rules.InReview && dir == t.folder.worktree(n.N, false) {
+			if uncommitted, err := w.Uncommitted(ctx); uncommitted != nil || err != nil { // the next agent would not get it from the branch
+				t.kept.Store(n.N, n.Last)
+				return err
+			}
 		}
 		kept, err := w.Remove(ctx)
 		if err != nil {

@@ -125,10 +125,6 @@ func (r *Run) save(ctx context.Context, need int64, held *lock, end *roster.Endi
 		}
 	}
 	if err != nil {
-		left := fmt.Sprintf("Its work stays uncommitted in %s: %v.", r.folder.worktree(need, false), err)
-		if end.Cause == "" {
-			r.tell(Event{Kind: Notice, Need: need}, "#%d: %s", need, left)
-		}
-		end.Cause = strings.TrimSpace(end.Cause + " " + left)
+		end.Unsaved = fmt.Sprintf("Its work stays uncommitted in %s: %v.", r.folder.worktree(need, false), err)
 	}
 }

@@ -68,7 +68,7 @@ func (s *step) settleReviews() {
 		}
 		session := s.need(seat.Reviews).ReviewSession
 		left := seat.Ended != "" || session != "" && !slices.Contains(seat.Sessions, session)
-		if left || !seat.Reviewer || seat.Ruled == s.e.Seq || s.e.Post.Verb == record.Bye && s.e.Seat == seat.Handle {
+		if left || !seat.Reviewer || seat.Ruled == s.e.Seq || s.e.Post.Verb == record.Bye && s.e.Seat == seat.Handle && !seat.Managed {
 			s.dropReview(s.editNeed(seat.Reviews))
 		}
 	}

@@ -146,6 +146,9 @@ func describe(c run.Config, plan run.Plan) string {
 	if len(c.Allow) > 0 {
 		row("Allowed", "also %s", strings.Join(c.Allow, ", "))
 	}
+	if plan.Uncommitted > 0 {
+		row("Unseen", "%s here, which no agent gets", text.Count(plan.Uncommitted, "uncommitted path"))
+	}
 	lines = append(lines, cmp.Or(c.Host.Grants, "The command runs with all of your rights."))
 	if !c.Land.NoCheck {
 		lines = append(lines, "The check runs the agents' code with your rights, and they can change the tests.")

@@ -35,6 +35,9 @@ func Frame(s run.Status, now time.Time, width, height int) string {
 	const otherRows = 10
 	width, height = cmp.Or(width, usualColumns)-1, cmp.Or(height, usualRows)
 	lines := slices.Concat([]string{"", progress(s, now, width)}, seats(s.Seats, now, width, max(height-otherRows, 2)), []string{queue(s), spending(s.Spending)})
+	if waiting := forYou(s); waiting != "" {
+		lines = append(lines, "For you   "+waiting)
+	}
 	if s.Hold != "" {
 		lines = append(lines, "Holding   "+s.Hold)
 	}
@@ -89,21 +92,30 @@ func seats(all []run.SeatStatus, now time.Time, width, most int) (rows []string)
 	return rows
 }
 
-func queue(s run.Status) string {
-	t := s.Tally
+// A count is one part of a list, which leaves it out if it is zero.
+type count struct {
+	n    int64
+	name string
+}
+
+func list(counts ...count) string {
 	var parts []string
-	for _, part := range []struct {
-		count int64
-		name  string
-	}{
-		{t.Stuck + t.Blocked, "stuck"}, {t.Paused, "paused"}, {t.Ready, "ready"}, {t.At(rules.StageWaiting), "waiting"},
-		{t.Deferred, "deferred"}, {t.InReview - t.Landing, "in review"}, {t.Landing, "landing"},
-	} {
-		if part.count > 0 {
-			parts = append(parts, fmt.Sprint(part.count, " ", part.name))
+	for _, c := range counts {
+		if c.n > 0 {
+			parts = append(parts, fmt.Sprint(c.n, " ", c.name))
 		}
 	}
-	line := "Queue     " + cmp.Or(strings.Join(parts, ", "), "empty")
+	return strings.Join(parts, ", ")
+}
+
+func forYou(s run.Status) string {
+	return list(count{s.Asked, "to answer"}, count{s.Tally.Stuck, "stuck"}, count{s.Tally.Paused, "paused"})
+}
+
+func queue(s run.Status) string {
+	t := s.Tally
+	line := "Queue     " + cmp.Or(list(count{t.Ready, "ready"}, count{t.At(rules.StageWaiting), "waiting"}, count{t.Deferred, "deferred"},
+		count{t.InReview - t.Landing, "in review"}, count{t.Landing, "landing"}), "empty")
 	if s.Checking {
 		line += "; checking " + cmp.Or(rules.Numbers(s.Checked), text.Line(s.Branch)+" alone")
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"dispatchroom/internal/engine"
+	"dispatchroom/internal/secret"
 	"dispatchroom/internal/session"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -97,6 +98,10 @@ func standing(t *engine.Tx, c Claim) Standing {
 	case c.Review && n.Reviewer == c.Seat, !c.Review && n.HeldBy(c.Seat) && n.Taken <= c.Entry:
 		return ""
 	}
+	// A seat notes what has left it by no call of its own. One that gives its need a child has let it go itself.
+	if !c.Review && n.State == rules.Open && n.Children.Live > 0 && !slices.ContainsFunc(seat.Lost, func(l rules.Loss) bool { return l.Need == n.N }) {
+		return cmp.Or(finished(t, c), rules.RanReleased)
+	}
 	return cmp.Or(finished(t, c), rules.RanLostClaim)
 }
 
@@ -135,8 +140,8 @@ type Ending struct {
 	// LastReview says that a review which fails is not tried again.
 	LastReview bool
 	Run        record.Run
-	// Branch and Commit say where its work has been saved.
-	Branch, Commit string
+	// Branch and Commit say where its work has been saved, and Unsaved why some has not.
+	Branch, Commit, Unsaved string
 }
 
 // An Outcome is what the room has recorded of a run.
@@ -164,6 +169,7 @@ func outcome(t *engine.Tx, c Claim, end Ending) Outcome {
 	default:
 		o.Way, o.Cause = end.Way, end.Cause
 	}
+	o.Cause = secret.Hide(strings.TrimSpace(o.Cause + " " + end.Unsaved))
 	return o
 }
 

@@ -19,9 +19,9 @@ type Question struct {
 	Ours  func(handle string) bool
 	// Running are the claims whose agents are at work.
 	Running []Claim
-	// Work and Reviews are how many candidates of each kind to find. Skip passes over a need.
+	// Work and Reviews are how many candidates of each kind to find. None is among Passed.
 	Work, Reviews int
-	Skip          func(Candidate) bool
+	Passed        map[int64]bool
 }
 
 // A Look is the room at one moment.
@@ -30,6 +30,7 @@ type Look struct {
 	Seq int64
 	// Tally counts the selected needs.
 	Tally  rules.Tally
+	Asked  int64 // how many questions wait in the whole room
 	Paused bool
 	Seats  map[string]SeatState
 	// Standings has, by need, how each of the running claims stands.
@@ -63,7 +64,7 @@ type Candidate struct {
 // Look answers a question.
 func (r *Roster) Look(ctx context.Context, q Question) (l Look, err error) {
 	err = r.engine.View(ctx, func(t *engine.Tx) error {
-		l = Look{Now: t.Now, Seq: t.Seq, Tally: t.Tally(r.filter), Paused: t.Charter().Pause != 0, Lease: t.Settings().Lease}
+		l = Look{Now: t.Now, Seq: t.Seq, Tally: t.Tally(r.filter), Asked: t.CountQuestions(), Paused: t.Charter().Pause != 0, Lease: t.Settings().Lease}
 		l.Seats, l.Standings = map[string]SeatState{}, map[int64]Standing{}
 		for _, handle := range q.Seats {
 			l.Seats[handle] = seatState(t, handle)
@@ -116,24 +117,19 @@ func (r *Roster) work(t *engine.Tx, q Question, tally rules.Tally) (found []Cand
 	territory := rules.TerritoryOf(reserved)
 	for n := range r.each(t, tally, rules.Stage(rules.Claimed), rules.Stage(rules.Blocked), rules.StageReady) {
 		switch {
-		case n.Asked != 0 || slices.ContainsFunc(q.Running, func(c Claim) bool { return c.Need == n.N }):
+		case n.Asked != 0 || q.Passed[n.N] || slices.ContainsFunc(q.Running, func(c Claim) bool { return c.Need == n.N }):
 			continue
 		case n.Held() && (!r.resumes(t, q, n) || len(n.Waits) > 0):
 			continue
 		case !n.Held() && (!selects(n, q.Seats) || !territory.Clear(n.Files)):
 			continue
 		}
-		c := Candidate{Need: n, Seat: n.To, Failed: failedAt(t, n)}
+		c := Candidate{Need: n, Seat: n.To, Failed: failedAt(t, n), Builds: builds(t, n)}
 		if n.Held() {
 			c.Seat = ""
-		} else {
-			c.Builds = builds(t, n)
 		}
 		if c.Failed == 0 && n.JustReleased(n.Prior.Seat, t.Now) {
 			c.NotSeat = n.Prior.Seat
-		}
-		if q.Skip(c) {
-			continue
 		}
 		if found = append(found, c); len(found) == q.Work {
 			break
@@ -163,13 +159,10 @@ func (r *Roster) reviews(t *engine.Tx, q Question, tally rules.Tally) (found []C
 	}
 	for n := range r.each(t, tally, rules.Stage(rules.InReview)) {
 		taken := n.Reviewer != "" && !q.Ours(n.Reviewer) || slices.ContainsFunc(q.Running, func(c Claim) bool { return c.Need == n.N })
-		if taken || n.Commit == "" || n.Asked != 0 || slices.ContainsFunc(n.Declined, q.Ours) || cmp.Or(n.Land, q.Branch) != q.Branch {
+		if taken || q.Passed[n.N] || n.Commit == "" || n.Asked != 0 || slices.ContainsFunc(n.Declined, q.Ours) || cmp.Or(n.Land, q.Branch) != q.Branch {
 			continue
 		}
-		if c := (Candidate{Need: n, Review: true}); !q.Skip(c) {
-			found = append(found, c)
-		}
-		if len(found) == q.Reviews {
+		if found = append(found, Candidate{Need: n, Review: true}); len(found) == q.Reviews {
 			break
 		}
 	}
