@@ -17,7 +17,7 @@ import (
 // outageLimit is how long a run that has no agent at work, and is not watching, waits for a room that is away.
 const outageLimit = 5 * time.Minute
 
-// A loop decides. Only its own goroutine uses its fields, but for the channels and the groups.
+// A loop decides. Only its own goroutine uses its fields, but for the channels and the group.
 type loop struct {
 	*Run
 	seats   []*seat
@@ -25,9 +25,9 @@ type loop struct {
 	landing *landing
 	tidier  *tidier
 
-	woken chan struct{}
-	ended chan *job
-	jobs  sync.WaitGroup
+	woken  chan struct{}
+	ended  chan *job
+	others sync.WaitGroup // the goroutines that it has started
 
 	began        time.Time
 	look         roster.Look
@@ -76,18 +76,19 @@ func (l *loop) run(outer context.Context) (Summary, error) {
 	if l.landing, err = l.openLanding(ctx, l.wake); err != nil {
 		return Summary{}, err
 	}
-	var helpers sync.WaitGroup
-	helpers.Go(func() { l.roster.Watch(ctx, l.wake) })
-	helpers.Go(func() { l.tidier.keepTidy(ctx) })
+	l.others.Go(func() { l.roster.Watch(ctx, l.wake) })
+	l.others.Go(func() { l.tidier.keepTidy(ctx) })
 
 	for ctx.Err() == nil && l.step(ctx) {
 		l.show()
 		l.sleep(ctx)
 	}
-
-	// Whatever has ended the loop, the rest must be done whole.
 	cancel()
-	ctx = context.WithoutCancel(ctx)
+	return l.end(context.WithoutCancel(outer), outer.Err() != nil)
+}
+
+// end stops the agents that are left, and tidies. Whatever has ended the loop, this is done whole.
+func (l *loop) end(ctx context.Context, interrupted bool) (Summary, error) {
 	for _, s := range l.seats {
 		if s.job != nil {
 			s.job.stop(rules.RanStopped)
@@ -97,11 +98,10 @@ func (l *loop) run(outer context.Context) (Summary, error) {
 		l.show()
 		l.jobEnded(<-l.ended)
 	}
-	l.jobs.Wait()
-	helpers.Wait()
-	err = l.landing.close()
+	l.others.Wait()
+	err := l.landing.close()
 	l.tidier.pass(ctx)
-	summary, failure := l.summarize(ctx, outer.Err() != nil)
+	summary, failure := l.summarize(ctx, interrupted)
 	return summary, errors.Join(cmp.Or(l.failure, failure), err)
 }
 

@@ -123,7 +123,7 @@ func (l *loop) start(ctx context.Context, s *seat, c roster.Candidate, tip strin
 	}
 	if l.folder.note(c.N).Seat != "" { // another run has been killed on it
 		l.retryBy(time.Now().Add(lockedRetry))
-		l.jobs.Go(func() { l.tidier.tidyAndRelease(context.WithoutCancel(ctx), c.N, held) })
+		l.others.Go(func() { l.tidier.tidyAndRelease(context.WithoutCancel(ctx), c.N, held) })
 		return false, nil
 	}
 	j := &job{Run: l.Run, seat: s, need: c.Need, tip: tip, share: share, lease: l.look.Lease, lock: held, began: time.Now()}
@@ -134,7 +134,7 @@ func (l *loop) start(ctx context.Context, s *seat, c roster.Candidate, tip strin
 	}
 	s.job = j
 	l.purse.reserve(share)
-	l.jobs.Go(func() {
+	l.others.Go(func() {
 		j.run()
 		l.ended <- j
 		l.tidier.tidyAndRelease(context.WithoutCancel(ctx), c.N, held)
