@@ -96,7 +96,7 @@ func TestEachPartOfALargePlansResultFits(t *testing.T) {
 
 func TestADoneThatIsHeldOrRefusedClaimsNothing(t *testing.T) {
 	a := newProject(t).start("--seat", "api")
-	a.OK("join", nil, "With run ", "with interject ", "with review ", "unset, ")
+	a.OK("join", nil, "With autonomy run ", "with interject ", "with review ", "with no autonomy set, ")
 	a.OK("plan", A{"plan": "[First, Second]"})
 	a.OK("claim", nil)
 	a.Refused("done", A{"shipped": "it", "wait": 45}, "where")

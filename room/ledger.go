@@ -117,6 +117,7 @@ func (req LedgerRequest) filter(t *engine.Tx) (f store.Filter, err error) {
 	}
 	if strings.TrimSpace(req.Since) != "" && err == nil {
 		f.Since, err = firstSince(t, req.Since)
+		f.SinceLong = t.Seq-f.Since > t.Head.Tally.Total()
 	}
 	return f, cmp.Or(err, rules.CheckCount("tags", len(f.Tags)), rules.CheckPriority(req.Priority))
 }

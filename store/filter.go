@@ -26,6 +26,8 @@ type Filter struct {
 	ChildOf []int64
 	// Since is the first entry of those of which one must have posted, been about, or finished it.
 	Since int64
+	// SinceLong says that the entries from Since on outnumber the needs, so that it is quicker to ask of each need.
+	SinceLong bool
 	// Roles lists those of which it must be for one, unless it is empty.
 	Roles []string
 	// Among lists the only needs that count, unless it is nil.
@@ -35,7 +37,7 @@ type Filter struct {
 // Empty reports whether the filter picks all.
 func (f *Filter) Empty() bool { return len(f.where(new(arguments))) == 0 }
 
-// where returns the filter's conditions. Each but that on roles finds its needs by an index of its own.
+// where returns the filter's conditions. Each but those on roles and SinceLong finds its needs by an index of its own.
 func (f *Filter) where(args *arguments) (conditions []string) {
 	in := func(queries ...string) {
 		conditions = append(conditions, `n IN (`+strings.Join(queries, " UNION ALL ")+`)`)
@@ -78,7 +80,11 @@ func (f *Filter) where(args *arguments) (conditions []string) {
 	if f.ChildOf != nil {
 		in(`SELECT n FROM NUMBERS(` + args.add(numbers(f.ChildOf)) + `) CROSS JOIN needs WHERE needs.parent <> 0 AND needs.parent = value`)
 	}
-	if f.Since != 0 {
+	if f.SinceLong {
+		since := args.add(f.Since)
+		conditions = append(conditions, `(n >= `+since+` OR NOT live AND finished >= `+since+` OR EXISTS (SELECT 1 FROM threads CROSS JOIN entries
+			WHERE need = n AND threads.seq >= `+since+` AND entries.seq = threads.seq AND entries.thread = n))`)
+	} else if f.Since != 0 {
 		since := args.add(f.Since)
 		in(`SELECT thread FROM entries WHERE seq >= `+since, `SELECT n FROM needs WHERE NOT live AND `+stageIn(rules.FinishedStages)+` AND finished >= `+since)
 	}

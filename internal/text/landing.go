@@ -194,5 +194,5 @@ func (v View) Reason(r Reason) string {
 // landingRule tells an agent that joins what done means, where the room has a landing branch.
 func landingRule(branch string) string {
 	return when(branch != "", "Done means on "+Line(branch)+": commit on your own branch and call done. The room then merges and tests it, "+
-		"and sends it back only if that fails. Nobody merges by hand, or needs a task for it.")
+		"and sends it back only if that fails. Nobody merges into "+Line(branch)+" by hand, or needs a task for that.")
 }

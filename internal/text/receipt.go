@@ -66,7 +66,11 @@ const repeated = "This repeats your last call, so nothing new was posted."
 
 // finishedOne renders a done that went on to claim, which has the next step.
 func (v View) finishedOne(r *room.Receipt) string {
-	return join(" ", receiptHead(r)+".", awaiting(r), v.leftBehind(r), r.Caution, effects(r), when(r.Repeat, repeated))
+	// While the claim waited, its news may have overtaken the done.
+	settled := r.Next.News != nil && slices.ContainsFunc(r.Next.News.Posts, func(p *room.Post) bool {
+		return p.Seq > r.Post.Seq && p.About() == r.Post.About() && (p.Post.Verb == record.Land || p.Post.Verb == record.SendBack)
+	})
+	return join(" ", receiptHead(r)+".", when(!settled, awaiting(r)), v.leftBehind(r), r.Caution, effects(r), when(r.Repeat, repeated))
 }
 
 // effects says what a write did to other needs.
@@ -189,7 +193,7 @@ func (v View) nothingReady(r *room.Receipt) (why, next string) {
 	wait := v.say("Wait with claim(wait=45).", "Wait with `dispatch claim --wait 45s`.")
 	switch {
 	case r.Finished:
-		return "Nothing to claim. " + workFinished, v.say("Tell your human, and stop.", "")
+		return "Nothing to claim. " + workFinished + " The room: " + Tally(t) + ".", v.say("Tell your human, and stop.", "")
 	case r.Reviewer && t.Ready == 0:
 		return join(" ", "Nothing to claim: no need awaits your review.", holds), wait
 	case t.Open == 0:

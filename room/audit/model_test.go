@@ -17,11 +17,13 @@ import (
 	"pgregory.net/rapid"
 
 	"dispatchroom/internal/board/tasks"
+	"dispatchroom/internal/engine"
 	"dispatchroom/internal/pgtest"
 	"dispatchroom/room"
 	"dispatchroom/room/audit"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
+	"dispatchroom/store"
 )
 
 var steps = flag.Int("steps", 250, "how many calls each run of the model makes")
@@ -291,6 +293,19 @@ func (w *world) board() []byte {
 	return encoded
 }
 
+// sinceEitherWay holds the two queries for recent needs to each other.
+func (w *world) sinceEitherWay() {
+	w.must((*engine.Engine)(w.Room).View(w.ctx, func(t *engine.Tx) error {
+		for since := int64(1); since <= t.Seq; since += 7 {
+			byEntry, byNeed := t.Picks(store.Filter{Since: since}, rules.Stages), t.Picks(store.Filter{Since: since, SinceLong: true}, rules.Stages)
+			if !slices.Equal(slices.Sorted(slices.Values(byEntry)), slices.Sorted(slices.Values(byNeed))) {
+				return fmt.Errorf("since #%d the entries give %v, and the needs %v", since, byEntry, byNeed)
+			}
+		}
+		return nil
+	}))
+}
+
 // finish checks the export, a receipt for each need, the views and a rebuild.
 func (w *world) finish(verbs map[record.Verb]int) {
 	checkpoint, err := w.Checkpoint(w.ctx)
@@ -326,6 +341,7 @@ func (w *world) finish(verbs map[record.Verb]int) {
 			w.t.Fatalf("%s was redacted, yet has %d hits or follows %s", word, len(found.Hits), before[max(0, len(before)-700):])
 		}
 	}
+	w.sinceEitherWay()
 	_, err = w.Waiting(w.ctx, room.Owner)
 	w.must(err)
 	rebuilt, err := w.Rebuild(w.ctx, nil)
