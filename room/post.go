@@ -78,7 +78,7 @@ func (c *Caller) report(t *engine.Tx, need Ref, post record.Post, words record.W
 func (c *Caller) receipt(t *engine.Tx, out *submit.Outcome) *Receipt {
 	me := t.Seat(c.Handle())
 	r := &Receipt{Repeat: out.Repeat, Freed: out.Freed, Released: out.Released, Completed: out.Completed, Holds: me.Holds, Tally: t.Head.Tally, Autonomy: me.Dials.Autonomy}
-	r.Reviewer = me.Reviewer
+	r.Reviewer, r.Managed = me.Reviewer, me.Managed
 	if c.HasSession() {
 		r.Notices = c.notices(t, me)
 	} else {

@@ -77,6 +77,7 @@ type Receipt struct {
 	Tally     Tally    `json:"tally"`
 	Autonomy  string   `json:"autonomy,omitzero"` // the caller's dial; empty is unset
 	Reviewer  bool     `json:"reviewer,omitzero"` // the caller is one
+	Managed   bool     `json:"managed,omitzero"`  // a program claims for the caller
 
 	// LandsOn is the branch on which Need must be to be done, if any.
 	LandsOn string `json:"landsOn,omitzero"`

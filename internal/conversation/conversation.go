@@ -82,6 +82,12 @@ func (c Conversation) Note(fact string) (fresh, kept bool) {
 	return true, err == nil && f.Close() == nil
 }
 
+// Has reports whether a fact has been recorded.
+func (c Conversation) Has(fact string) bool {
+	_, err := os.Stat(c.path(hash(fact)))
+	return err == nil
+}
+
 // Take removes a fact, and reports whether it was there.
 func (c Conversation) Take(fact string) bool {
 	return c.dir != "" && os.Remove(c.path(hash(fact))) == nil

@@ -23,3 +23,16 @@ func TestAssignedAgentIsNotSentToJoinClaimOrCommit(t *testing.T) {
 		t.Errorf("the reminder is %s", reminder)
 	}
 }
+
+func TestAssignedAgentIsNotRemindedOfWorkThatCameBack(t *testing.T) {
+	p := newProject(t)
+	need := p.owner("need", "Print the counts", "--review")
+	c := p.chat("one", "--seat", "api", "--autonomy", "run")
+	c.server.OK("claim", nil)
+	p.env = []string{"DISPATCH_SEAT=api", "DISPATCH_NEED=" + need}
+	c.call("done", A{"shipped": "the counts"})
+	p.owner("rule", "reject", need, "--text", "No totals")
+	for range 2 { // as with the project's hooks beside the run's
+		p.silent("the turn's end", c.hook("stop", A{}))
+	}
+}

@@ -151,7 +151,7 @@ func (h *Hook) warn(roomName string, overlaps []hookview.Overlap) string {
 
 func (h *Hook) stop(ctx context.Context) (hosts.Answer, error) {
 	seat := h.ownSeat()
-	if seat.Handle == "" || h.Event.Again || h.Event.Aborted {
+	if seat.Handle == "" || h.Event.Again || h.Event.Aborted || h.conversation().Has(finished) {
 		return hosts.Answer{}, nil
 	}
 	view, err := h.look(ctx, seat, hookview.Request{Ending: true})

@@ -13,8 +13,11 @@ import (
 	"dispatchroom/room/record"
 )
 
-// compacted is the fact that a conversation has lost what it was told.
-const compacted = "compacted"
+// Facts about a conversation.
+const (
+	compacted = "compacted" // it has lost what it was told
+	finished  = "finished"  // its assigned need, which may have come back since, is for the next agent
+)
 
 func toldOf(seat *hookview.Seat, p *room.Post) string {
 	return fmt.Sprint("told ", seat.Room, " ", seat.Me.Handle, " ", p.Seq)
@@ -26,6 +29,9 @@ func (h *Hook) inform(ctx context.Context, moment hosts.Moment) (hosts.Answer, e
 	var result string
 	if h.Event.Tool.Kind == hosts.Room {
 		result = h.Event.Result()
+		if h.Assigned && h.Event.Tool.Name == "done" && !h.Event.Failed() {
+			h.conversation().Note(finished)
+		}
 		if h.learnSeat(ctx, result) && h.Host.DistrustsResults() && !h.Assigned {
 			parts = append(parts, loopText)
 		}

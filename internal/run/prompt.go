@@ -83,9 +83,12 @@ func (j *job) prompt(ctx context.Context, at place) (string, error) {
 	return p.String(), nil
 }
 
-// command returns the start of a command line of the agent's.
-func (j *job) command(words string) string {
-	return "`" + shellescape.Quote(j.Dispatch[0]) + " " + words + " --as " + j.seat.handle + "`"
+// orCommand offers a command line beside a tool, but only to a plain command: a host would not let it run.
+func (j *job) orCommand(words string) string {
+	if !j.Host.Plain() {
+		return ""
+	}
+	return ", or `" + shellescape.Quote(j.Dispatch[0]) + " " + words + " --as " + j.seat.handle + "`"
 }
 
 func (j *job) askForWork(p *page, n *rules.Need, at place) {
@@ -105,10 +108,10 @@ func (j *job) askForWork(p *page, n *rules.Need, at place) {
 	if j.lease > 0 {
 		p.say("\nReport with status at least every %s, or the room takes the need from you.", j.lease/2)
 	}
-	p.say("\nEnd in one of three ways, with the room's tools or with the command, and then end your turn. Without one of them the run counts as failed.")
-	p.say("- Finished: done(shipped), or %s. That commits all that is in the worktree but ignored files.", j.command("done --shipped WHAT"))
-	p.say("- You need a person's answer: status(doing, note=\"question\"), or %s. An agent is started again with the answer.", j.command("status QUESTION --note question"))
-	p.say("- You cannot do it: release(why), or %s.", j.command("release --why REASON"))
+	p.say("\nEnd in one of three ways, with a call to the room, and then end your turn. Without one of them the run counts as failed.")
+	p.say("- Finished: done(shipped)%s. That commits all that is in the worktree but ignored files.", j.orCommand("done --shipped WHAT"))
+	p.say("- You need a person's answer: status(doing, note=\"question\")%s. An agent is started again with the answer.", j.orCommand("status QUESTION --note question"))
+	p.say("- You cannot do it: release(why)%s.", j.orCommand("release --why REASON"))
 }
 
 func (j *job) askForReview(p *page, n *rules.Need) {
@@ -116,7 +119,7 @@ func (j *job) askForReview(p *page, n *rules.Need) {
 	if j.Land.Check != "" {
 		p.quote("The project's check is:", j.Land.Check)
 	}
-	p.say("\nJudge whether it does what the need asks. End in one of two ways, with the room's tools or with the command, and then end your turn. Without one of them the run counts as failed.")
-	p.say("- It does: rule(ruling=\"approve\", need=%d), or %s.", n.N, j.command(fmt.Sprint("rule approve ", n.N)))
-	p.say("- It does not: rule(ruling=\"reject\", need=%d, text), or %s, saying what must change.", n.N, j.command(fmt.Sprint("rule reject ", n.N, " --text WHY")))
+	p.say("\nJudge whether it does what the need asks. End in one of two ways, with a call to the room, and then end your turn. Without one of them the run counts as failed.")
+	p.say("- It does: rule(ruling=\"approve\", need=%d)%s.", n.N, j.orCommand(fmt.Sprint("rule approve ", n.N)))
+	p.say("- It does not: rule(ruling=\"reject\", need=%d, text)%s, saying what must change.", n.N, j.orCommand(fmt.Sprint("rule reject ", n.N, " --text WHY")))
 }

@@ -136,6 +136,10 @@ func (v View) nextStep(r *room.Receipt) string {
 	switch {
 	case len(r.Needs) > 1:
 		return ""
+	case r.Managed && p.Verb == record.Done:
+		return join(" ", awaiting(r), v.say("End your turn.", ""))
+	case r.Managed && p.Verb == record.Status && (a.Note == "blocker" || a.Note == "question"):
+		return "The chair is told." + v.say(" End your turn: an agent is started again with the answer.", "")
 	case p.Verb == record.Claim && n != nil && a.Way == rules.WayReview:
 		return v.say(verdict(n.N), fmt.Sprintf("Answer with `dispatch rule approve %d`, or `dispatch rule reject %[1]d --text WHY`.", n.N))
 	case p.Verb == record.Claim && n != nil:
@@ -165,7 +169,7 @@ func (v View) nextStep(r *room.Receipt) string {
 		return sentence("It waits on ", rules.Numbers(n.Waits))
 	case p.Verb == record.Rule && a.Ruling != rules.Dismiss && n != nil && !slices.Contains(r.Released, n.N):
 		return num(n.N) + " is now " + state(n) + when(n.Live(), label(", with ", Line(n.HolderName()))) + "." +
-			when(r.Reviewer && r.Tally.Live() > 0, v.say(" claim(wait=45) takes the next review.", ""))
+			when(r.Reviewer && !r.Managed && r.Tally.Live() > 0, v.say(" claim(wait=45) takes the next review.", ""))
 	}
 	return ""
 }

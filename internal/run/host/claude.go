@@ -49,6 +49,8 @@ type claudeRecord struct {
 	ParentCall string `json:"parent_tool_use_id"`
 	// Of the start.
 	Servers []struct{ Name, Status string } `json:"mcp_servers"`
+	// Of a background_tasks_changed.
+	Tasks []struct{}
 	// Of an api_retry, which also has Error.
 	Attempt     int
 	ErrorStatus int `json:"error_status"`
@@ -88,6 +90,8 @@ func readClaude(r *report, line []byte) bool {
 			r.retryAt = time.Unix(record.Limit.ResetsAt, 0)
 		}
 	case "system":
+		r.began = r.began || record.Subtype == "init"
+		r.mayGoOn = r.mayGoOn || len(record.Tasks) > 0 // A task's end starts another turn, with another result.
 		for _, server := range record.Servers {
 			if server.Name == "dispatch" && server.Status == "failed" { // It would work on, with no way to finish.
 				r.finished, r.unusable = true, "Claude Code could not start the dispatch server. Run `dispatch doctor`"
@@ -102,7 +106,7 @@ func readClaude(r *report, line []byte) bool {
 			r.fail(claudeErrors[record.Error], record.Error)
 		}
 	case "result":
-		r.finished, r.usage = true, usage{}
+		r.finished, r.usage = r.finished || !r.mayGoOn, usage{}
 		if record.Cost != nil {
 			r.addCost(*record.Cost)
 			r.addTokens(0, 0)
@@ -113,6 +117,9 @@ func readClaude(r *report, line []byte) bool {
 		if !record.IsError {
 			r.recover()
 			break
+		}
+		if !r.began {
+			r.failure = notSetUp
 		}
 		r.fail(cmp.Or(r.failure, failureOf(record.Status)), cmp.Or(record.Result, strings.Join(record.Errors, "; "), record.Subtype))
 	}

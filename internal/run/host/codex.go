@@ -33,7 +33,7 @@ func launchCodex(h hosts.Host, job Job, l *Launch) error {
 	server, g := job.server(), job.grants()
 	settings := []string{
 		`approval_policy="never"`, // so that what the sandbox refuses is refused
-		fmt.Sprintf(`mcp_servers.dispatch={command=%s,args=%s,env_vars=%s,enabled=true,required=true,default_tools_approval_mode="approve"}`,
+		fmt.Sprintf(`mcp_servers.dispatch={command=%s,args=%s,env_vars=%s,enabled=true,required=true,startup_timeout_sec=60,default_tools_approval_mode="approve"}`,
 			literal(server[0]), literal(server[1:]), literal(namesIn(l.Env, serverVariables))),
 	}
 	var trusted []string

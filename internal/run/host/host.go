@@ -7,6 +7,7 @@ package host
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -15,6 +16,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 
 	"dispatchroom/internal/hosts"
 )
@@ -30,6 +33,7 @@ type Host struct {
 	known   hosts.Host
 	argv    []string
 	adapter adapter
+	warm    sync.Once
 }
 
 // An adapter is what differs between the hosts.
@@ -39,6 +43,8 @@ type adapter struct {
 	credentials []string // a trailing * stands for any ending
 	// launch adds the host's arguments and variables, and writes its files.
 	launch func(hosts.Host, Job, *Launch) error
+	// warmUp are the arguments of a command that must have run before two of the host start at once.
+	warmUp []string
 	// read takes in one line of standard output, and reports whether it is a record of the host's.
 	read func(*report, []byte) bool
 	// exit, if not nil, sorts the host's exit code.
@@ -90,6 +96,9 @@ func Command(argv []string) *Host {
 	}
 	return h
 }
+
+// Plain reports whether the host is a plain command, which is given no server, hooks or permissions.
+func (h *Host) Plain() bool { return h.adapter.launch == nil }
 
 // ExitRateLimited is EX_TEMPFAIL, with which a plain command says that it has met a rate limit.
 const ExitRateLimited = 75
@@ -146,6 +155,7 @@ type Launch struct {
 }
 
 // Launch writes the job's config files into its scratch folder, and returns how to start the host.
+// It is safe for concurrent use.
 func (h *Host) Launch(job Job) (Launch, error) {
 	program, err := h.program()
 	if err != nil {
@@ -157,16 +167,27 @@ func (h *Host) Launch(job Job) (Launch, error) {
 	l := Launch{Argv: append([]string{program}, h.argv[1:]...), Env: without(job.Env, inherited), Stdin: job.Prompt}
 	// OpenCode takes its folder from PWD.
 	l.setEnv("PWD="+job.Worktree, "DISPATCH_SEAT="+job.Seat, "DISPATCH_NEED="+strconv.FormatInt(job.Need, 10))
-	if h.adapter.launch == nil {
+	if h.Plain() {
 		return l, nil
 	}
 	if len(job.Dispatch) == 0 || !filepath.IsAbs(job.Scratch) {
 		return Launch{}, errors.New("a job needs the dispatch program, and a scratch folder with an absolute path")
 	}
 	if err := h.adapter.launch(h.known, job, &l); err != nil {
-		return Launch{}, fmt.Errorf("preparing %s: %w", h.Title, err)
+		return Launch{}, err
+	}
+	if h.adapter.warmUp != nil {
+		h.warm.Do(func() { warmUp(program, h.adapter.warmUp, job.Scratch, l.Env) })
 	}
 	return l, nil
+}
+
+func warmUp(program string, args []string, dir string, env []string) {
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.Env = dir, env
+	_ = cmd.Run() // if it matters, the job's own start will say why
 }
 
 // server is the command line of the job's MCP server.

@@ -16,6 +16,8 @@ var openCode = adapter{
 		"OPENCODE_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY", "OPENROUTER_API_KEY",
 		"GROQ_API_KEY", "XAI_API_KEY", "MISTRAL_API_KEY", "DEEPSEEK_API_KEY", "AZURE_API_KEY", "AWS_BEARER_TOKEN_BEDROCK", "AWS_ACCESS_KEY_ID",
 	},
+	// Its first start after an install or an upgrade migrates a database, and a second start meanwhile crashes.
+	warmUp: []string{"db", "--pure", "select 1"},
 	launch: launchOpenCode,
 	read:   readOpenCode,
 }
@@ -108,7 +110,11 @@ func readOpenCode(r *report, line []byte) bool {
 			r.addTokens(0, 0)
 			r.addCost(0)
 		}
-		r.fail(cmp.Or(failureOf(e.Data.StatusCode), failureIn(e.Name+": "+e.Data.Message)), cmp.Or(e.Data.Message, e.Name))
+		cause := cmp.Or(e.Data.Message, e.Name)
+		if e.Data.StatusCode != 0 {
+			cause = fmt.Sprintf("status %d: %s", e.Data.StatusCode, cause)
+		}
+		r.fail(failureIn(e.Name+": "+cause), cause)
 	}
 	return record.Type != ""
 }

@@ -8,13 +8,14 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 	"unicode"
+
+	"dispatchroom/internal/secret"
 )
 
 const (
@@ -39,6 +40,8 @@ type Result struct {
 // A report is what a host's records have said so far.
 type report struct {
 	usage
+	began    bool // a conversation
+	mayGoOn  bool // after a result
 	finished bool
 	failure  failure
 	cause    string
@@ -88,7 +91,7 @@ type Reader struct {
 func (h *Host) NewReader() *Reader { return &Reader{adapter: h.adapter, finished: make(chan struct{})} }
 
 // Finished is closed at the host's own result record, after which it has only to exit.
-// OpenCode and plain commands write none.
+// OpenCode and plain commands write none, and Claude Code's does not count after a background task.
 func (r *Reader) Finished() <-chan struct{} { return r.finished }
 
 // Write never fails.
@@ -150,7 +153,7 @@ func (r *Reader) Result(exitCode int) Result {
 	const firstSignal = 128 // a launcher's exit code for a program that was killed
 	gaveUp := exitCode > 0 && exitCode < firstSignal
 	if gaveUp && report.cause == "" {
-		report.cause = cmp.Or(lastLines(string(r.stderr)), fmt.Sprintf("it exited with %d", exitCode))
+		report.cause = cmp.Or(complaint(string(r.stderr), r.started), fmt.Sprintf("it exited with %d", exitCode))
 	}
 	if r.adapter.exit != nil {
 		report.failure = cmp.Or(r.adapter.exit(exitCode), report.failure)
@@ -174,8 +177,9 @@ func (r *Reader) Result(exitCode int) Result {
 	return result
 }
 
-// lastLines returns the end of a host's standard error, without stack traces and warnings.
-func lastLines(text string) string {
+// complaint returns a host's standard error without stack traces and warnings. Of a host that
+// had started, only the last lines can be about its end.
+func complaint(text string, started bool) string {
 	var lines []string
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
@@ -183,18 +187,16 @@ func lastLines(text string) string {
 			lines = append(lines, line)
 		}
 	}
-	return strings.Join(lines[max(len(lines)-3, 0):], " ")
+	if started {
+		lines = lines[max(len(lines)-3, 0):]
+	}
+	return strings.Join(lines, " ")
 }
 
-// oneLine makes a cause fit to be posted: short, without control characters, and without the
-// value of any credential of this process's, which a model's refusal may repeat.
+// oneLine makes a cause fit to be posted: short, without control characters, and without a
+// credential, which a model's refusal may repeat.
 func oneLine(cause string) string {
-	env := os.Environ()
-	for _, name := range Command(nil).Credentials(env) {
-		if value := os.Getenv(name); len(value) >= 8 {
-			cause = strings.ReplaceAll(cause, value, "$"+name)
-		}
-	}
+	cause = secret.Hide(cause) // before a cut can halve one
 	words := strings.FieldsFunc(colours().ReplaceAllString(cause, ""), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	line := []rune(strings.Join(words, " "))
 	if len(line) > maxCause {

@@ -65,16 +65,18 @@ func TestWhatHostsReport(t *testing.T) {
 	}{
 		{"all models and caches", "claude-code", claudeStart + claudeEnd, "", 0, "3211 6 12346 finished"},
 		{"a second result", "claude-code", claudeEnd + "\r\n" + claudeEnd + "\r\n", "", 0, "3211 6 12346 finished"},
+		{"a result that a background task may follow", "claude-code", claudeStart + `{"type":"system","tasks":[{"task_id":"a"}]}` + "\n" + claudeEnd, "", 0, "3211 6 12346"},
+		{"a broken config", "claude-code", `{"type":"result","is_error":true,"errors":["Bad JSON"]}`, "", 1, "? ? ? finished cannot start (Bad JSON)"},
 		{"killed", "claude-code", claudeStart + `{"type":"assistant","message":{"content":"` + bait + `"}}`, bait, -1, "? ? ?"},
 		{"a record inside a tool's result", "claude-code", claudeStart + fmt.Sprintf(`{"type":"user","message":%q}`, "\n"+claudeEnd), "", 0, "? ? ?"},
-		{"a limit as a success", "claude-code", `{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":1800000000}}
+		{"a limit as a success", "claude-code", claudeStart + `{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":1800000000}}
 			{"type":"assistant","error":"rate_limit"}
 			{"type":"result","subtype":"success","is_error":true,"result":"Limit reached","total_cost_usd":0}`, "", 0, "0 0 0 finished limited until 1800000000 (Limit reached)"},
 		{"a limit that passed", "claude-code", fmt.Sprintf(claudeRetry, 1, 429, "rate_limit") + `{"type":"assistant"}`, "", -1, "? ? ?"},
 		{"killed while it waits", "claude-code", fmt.Sprintf(claudeRetry, 9, 429, "rate_limit"), "", 143, "? ? ? limited (the model's API answers 429 (rate_limit))"},
 		{"a renewed sign-in", "claude-code", fmt.Sprintf(claudeRetry, 1, 401, "authentication_failed") + `{"type":"assistant"}`, "", -1, "? ? ?"},
 		{"a wrong key", "claude-code", fmt.Sprintf(claudeRetry, 3, 401, "authentication_failed"), "", -1, "? ? ? finished cannot start (the model's API answers 401 (authentication_failed))"},
-		{"its budget", "claude-code", `{"type":"result","subtype":"error_max_budget_usd","is_error":true,"errors":["Over budget"],"total_cost_usd":2}`, "", 1, "0 0 2000000 finished (Over budget)"},
+		{"its budget", "claude-code", claudeStart + `{"type":"result","subtype":"error_max_budget_usd","is_error":true,"errors":["Over budget"],"total_cost_usd":2}`, "", 1, "0 0 2000000 finished (Over budget)"},
 		{"no server", "claude-code", strings.Replace(claudeStart, "connected", "failed", 1) + claudeEnd, "", 0,
 			"3211 6 12346 finished cannot start (Claude Code could not start the dispatch server. Run `dispatch doctor`)"},
 		{"an unknown flag", "claude-code", "Usage\n", "Warning: old\n\x1b[31merror: unknown option\x1b[0m\n    at main (x.js)\n", 1, "? ? ? cannot start (error: unknown option)"},
@@ -96,7 +98,7 @@ func TestWhatHostsReport(t *testing.T) {
 
 		{"steps add up", "opencode", fmt.Sprintf(openCodeStep+openCodeStep, 0.001, 0.002), "", 0, "230 6 3000"},
 		{"no price", "opencode", fmt.Sprintf(openCodeStep, 0), "", 0, "115 3 ?"},
-		{"refused at once", "opencode", `{"type":"error","error":{"name":"APIError","data":{"message":"No","statusCode":529}}}`, "", 1, "0 0 0 limited (No)"},
+		{"refused at once", "opencode", `{"type":"error","error":{"name":"APIError","data":{"message":"No","statusCode":529}}}`, "", 1, "0 0 0 limited (status 529: No)"},
 		{"no sign-in", "opencode", `{"type":"error","error":{"name":"ProviderAuthError"}}`, "", 0, "? ? ? cannot start (ProviderAuthError)"},
 
 		{"no figures", "cursor", `{"type":"result","is_error":false,"result":"` + bait + `"}`, "", 0, "? ? ? finished"},
@@ -146,7 +148,7 @@ func TestCauseHoldsNoCredential(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", "dummy-for-this-test")
 	r := named(t, "codex").NewReader()
 	_, _ = io.WriteString(r, `{"type":"turn.failed","error":{"message":"Wrong key:\ndummy-for-this-test\u0007"}}`)
-	if got := r.Result(1).Cause; got != "Wrong key: $OPENAI_API_KEY" {
+	if got := r.Result(1).Cause; got != "Wrong key: [$OPENAI_API_KEY]" {
 		t.Errorf("the cause is %q", got)
 	}
 }
