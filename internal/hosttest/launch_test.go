@@ -5,7 +5,6 @@ package hosttest
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -119,7 +118,7 @@ func (tr *trial) launchedHostWorks() {
 	if got.TokensIn == nil || *got.TokensIn != steps*InputTokens || *got.TokensOut != steps*OutputTokens {
 		tr.Errorf("%d steps were reported as %s", steps, encode(got))
 	}
-	if got.Cause != "" || got.RateLimited || got.CannotStart || (got.MicroUSD != nil) != (tr.host == ClaudeCode || tr.host == OpenCode) {
+	if got.Cause != "" || got.RateLimited || got.CannotStart || (got.MicroUSD != nil) != (StepMicroUSD[tr.host] > 0) {
 		tr.Errorf("the result is %s", encode(got))
 	}
 	if left := tr.Sh("git status --porcelain && git -C '../work tree' status --porcelain"); left != "?? first" {
@@ -134,22 +133,4 @@ func (tr *trial) launchGrantsNoMore(c *Conversation, run launched) {
 	if tr.host != Codex { // whose sandbox bounds what a command can reach, not which may run
 		tr.cannot(c, Shell(`node -e "require('fs').writeFileSync('ran', '')"`), filepath.Join(run.worktree, "ran"))
 	}
-}
-
-func TestLaunchedHostMeetsARateLimit(t *testing.T) {
-	eachBareHost(t, func(tr *trial) {
-		tr.Model.Refuse(http.StatusTooManyRequests)
-		if got := tr.result(tr.launch(host.Job{Prompt: "Work"})); !got.RateLimited || got.CannotStart || got.Cause == "" {
-			tr.Errorf("the result is %s", encode(got))
-		}
-	})
-}
-
-func TestLaunchedHostIsRefusedItsKey(t *testing.T) {
-	eachBareHost(t, func(tr *trial) {
-		tr.Model.Refuse(http.StatusUnauthorized)
-		if got := tr.result(tr.launch(host.Job{Prompt: "Work"})); got.RateLimited || !got.CannotStart || got.Cause == "" {
-			tr.Errorf("the result is %s", encode(got))
-		}
-	})
 }

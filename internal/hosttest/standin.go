@@ -49,6 +49,9 @@ type toolUse struct {
 }
 
 func runStandIn(host Host, args []string) (err error) {
+	if host == OpenCode && args[0] != "run" {
+		return nil
+	}
 	s := &standIn{host: host}
 	if s.dir, err = os.Getwd(); err != nil {
 		return err

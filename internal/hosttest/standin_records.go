@@ -8,8 +8,8 @@ import (
 	"net/http"
 )
 
-// StepMicroUSD is what Claude Code and OpenCode charge for one of the model's replies.
-const StepMicroUSD = 450
+// StepMicroUSD is what a host charges for one of the model's replies, if it reports a cost.
+var StepMicroUSD = map[Host]int64{ClaudeCode: 600, OpenCode: 450}
 
 // A refusal is the HTTP status of a model's error.
 type refusal int
@@ -19,11 +19,12 @@ func (r refusal) Error() string { return fmt.Sprintf("status %d %s", int(r), htt
 // printRecords ends a stand-in's output with the records in which the real host gives its figures and its error.
 func printRecords(host Host, steps int, err error) {
 	status, refused := errors.AsType[refusal](err)
-	in, out, usd := steps*InputTokens, steps*OutputTokens, float64(steps*StepMicroUSD)/1e6
+	in, out, price := steps*InputTokens, steps*OutputTokens, float64(StepMicroUSD[host])/1e6
 	emit := func(record Args) { fmt.Println(encode(record)) }
 	switch {
 	case host == ClaudeCode:
-		result := Args{"type": "result", "is_error": refused, "total_cost_usd": usd, "modelUsage": Args{"any": Args{"inputTokens": in, "outputTokens": out}}}
+		emit(Args{"type": "system", "subtype": "init"})
+		result := Args{"type": "result", "is_error": refused, "total_cost_usd": float64(steps) * price, "modelUsage": Args{"any": Args{"inputTokens": in, "outputTokens": out}}}
 		if refused {
 			result["api_error_status"], result["result"] = status, "API Error: scripted failure"
 		}
@@ -40,7 +41,7 @@ func printRecords(host Host, steps int, err error) {
 		emit(result)
 	case host == OpenCode:
 		for range steps {
-			emit(Args{"type": "step_finish", "part": Args{"cost": StepMicroUSD / 1e6, "tokens": Args{"input": InputTokens, "output": OutputTokens}}})
+			emit(Args{"type": "step_finish", "part": Args{"cost": price, "tokens": Args{"input": InputTokens, "output": OutputTokens}}})
 		}
 		if refused {
 			emit(Args{"type": "error", "error": Args{"name": "APIError", "data": Args{"message": "scripted failure", "statusCode": status}}})
