@@ -8,24 +8,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 
 	"dispatchroom/internal/testbin"
 )
-
-func TestChairWithWorkersInWorktrees(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	u.sh(`"$0" 'Add "rate" limiting'`, must(filepath.Abs("worktrees/team.sh")))
-	for i, n := range u.expectDone(2) {
-		seat := []string{"api", "web"}[i]
-		if thread := u.sh(`dispatch show "$0" --json`, strconv.Itoa(n.N)); !strings.Contains(thread, `"branch":"`+seat+`"`) {
-			t.Errorf("%s was not done on the branch %s: %s", n.Title, seat, thread)
-		}
-	}
-}
 
 func TestScheduledSeat(t *testing.T) {
 	t.Parallel()

@@ -30,6 +30,7 @@ type section struct {
 var sections = []section{
 	{"turns", "An agent's calls and bytes", (*bench).turns},
 	{"landing", "Landing", (*bench).landing},
+	{"team", "Running a team", (*bench).team},
 	{"hooks", "Hooks", (*bench).hooks},
 	{"calls", "Tool calls", (*bench).calls},
 	{"filters", "Filters of the ledger and of claims", (*bench).filters},

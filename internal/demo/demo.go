@@ -1,100 +1,149 @@
-// Package demo plays a short project in a room of its own: a chair and three
-// seats, each a scripted MCP client with a real server process.
+// Package demo takes a small plan to main in a repository and a room of its own, with
+// the real commands. Only its agents are scripted.
 package demo
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
+
+	"dispatchroom/internal/git"
 )
 
-// Room is the name of the demo's room.
-const Room = "demo"
+// Room is the name of the demo's room, and Project that of its repository's folder.
+const (
+	Room    = "demo"
+	Project = "tally"
+)
 
-// A Step is either a scene's heading, or one call with its result.
+const plan = `name: manual
+needs:
+  - {key: outline, title: Outline the manual}
+  - {key: add, title: Explain adding an expense, after: [outline]}
+  - {key: export, title: Explain the CSV export, after: [outline]}
+  - {key: install, title: Explain installing, after: [outline]}
+  - {key: release, title: Announce the manual, after: [add, export, install]}
+`
+
+// check needs nothing but git, and so works wherever the demo does.
+const check = "git grep -q Contents manual"
+
+// A Step is either a scene's heading, or one command with its output.
 type Step struct {
-	Scene   string `json:"scene,omitzero"`
-	Who     string `json:"who,omitzero"` // a seat, or "you" for a command
-	Call    string `json:"call,omitzero"`
-	Result  string `json:"result,omitzero"`
-	Refused bool   `json:"refused,omitzero"`
+	Scene  string `json:"scene,omitzero"`
+	Who    string `json:"who,omitzero"` // "you", for a command
+	Call   string `json:"call,omitzero"`
+	Result string `json:"result,omitzero"`
 }
 
-// Run plays the demo with the dispatch binary at program, in an empty home
-// folder, and shows each step as it happens.
-func Run(ctx context.Context, program, home string, show func(Step)) error {
-	s := &stage{ctx: ctx, program: program, home: home, show: show}
-	defer s.dismiss()
-
-	s.say("A chair and three agents each start `dispatch mcp`. The chair posts the work.")
-	chair := s.launch("chair", "--chair")
-	api, web, docs := s.launch("api", "--role", "backend"), s.launch("web", "--role", "frontend"), s.launch("docs", "--role", "writer")
-	flaky := s.call(chair, "need", args{"title": "Fix the flaky login test"})
-	limiter := s.call(chair, "need", args{"title": "Add a rate limiter", "for": "backend", "item": "GH-12"})
-	s.call(chair, "need", args{"title": "Show the retry time on the login page", "for": "frontend"})
-	s.call(chair, "need", args{"title": "Document the limits", "for": "writer", "after": []string{limiter}})
-
-	s.say("All three claim " + flaky + " at the same moment. Exactly one gets it.")
-	s.call(s.race(flaky, api, web, docs), "done", args{"shipped": "The test waits for the redirect", "where": "login_test.go"})
-
-	s.say("Each asks for its next need. The one for docs must come after " + limiter + ", so its call waits.")
-	docsClaim := s.start(docs, "claim", args{"wait": 45})
-	s.call(api, "claim", nil)
-	s.call(web, "claim", nil)
-	s.call(api, "status", args{"doing": "Token bucket works; wiring it into the router"})
-
-	s.say("You stop web. It cannot finish until the chair rules.")
-	s.run("pause", "web", "Use the shared banner", "--as", "owner")
-	shipped := args{"shipped": "A banner counts down to the retry", "where": "web/login.html"}
-	s.expect(s.start(web, "done", shipped)().Refused, "a paused seat to be refused")
-	s.call(chair, "rule", args{"ruling": "redirect", "seat": "web", "text": "Carry on, with the shared banner"})
-	s.call(web, "done", shipped)
-
-	s.say("The server of api is killed. Started again, it is the same seat and still holds " + limiter + ".")
-	s.kill(api)
-	api = s.launch("api")
-	s.call(api, "done", args{"shipped": "100 requests a minute per key", "where": "api/limit.go"})
-
-	s.say("That wakes docs, with no polling.")
-	s.expect(strings.Contains(docsClaim().Result, "claimed"), "docs to get the need that was freed")
-	s.call(docs, "done", args{"shipped": "A page on limits and retries", "where": "docs/limits.md"})
-	s.dismiss()
-
-	s.say("You look at the table, and check every signature.")
-	s.run("ledger", "--all")
-	s.run("verify")
-	return s.err
-}
-
-// race has the agents claim one need at once, and returns the winner.
-func (s *stage) race(need string, agents ...*agent) *agent {
-	var claims []func() Step
-	for _, a := range agents {
-		claims = append(claims, s.start(a, "claim", args{"need": need}))
-	}
-	winner, wins := agents[0], 0
-	for i, finish := range claims {
-		if !finish().Refused {
-			winner, wins = agents[i], wins+1
-		}
-	}
-	s.expect(wins == 1, "exactly one claim to win")
-	return winner
-}
-
-// String shows a command with all its output, and a tool call with the first
-// line of its result: the rest is advice to the agent.
 func (step Step) String() string {
 	if step.Scene != "" {
 		return "\n== " + step.Scene
 	}
-	if step.Who == "you" {
-		return "$ " + step.Call + "\n" + step.Result
+	return "$ " + step.Call + "\n" + step.Result
+}
+
+// A Stage is where the demo plays.
+type Stage struct {
+	// Program is the dispatch binary, which with the arguments Agent calls [Act].
+	Program string
+	Agent   []string
+	// Folder is empty, and gets the home folder and the repository.
+	Folder string
+	// Show is given each step as it happens. If Terminal is set, the run is shown there, live.
+	Show     func(Step)
+	Terminal io.Writer
+
+	// After the first failure the methods do nothing, so that the story reads without error checks.
+	err error
+}
+
+// Home returns the demo's home folder.
+func (s *Stage) Home() string { return filepath.Join(s.Folder, "home") }
+
+// Play plays the demo.
+func (s *Stage) Play(ctx context.Context) error {
+	if err := git.CheckVersion(ctx); err != nil {
+		return err
 	}
-	line, _, _ := strings.Cut(step.Result, "\n")
-	if step.Refused {
-		line, _, _ = strings.Cut(line, ". ")
-		line = "refused: " + line
+	project := filepath.Join(s.Folder, Project)
+	s.err = errors.Join(os.Mkdir(project, 0o700), os.WriteFile(filepath.Join(project, "plan.yaml"), []byte(plan), 0o600))
+	for _, line := range []string{"init -q -b main", "config user.name Demo", "config user.email demo@example.com", "add plan.yaml", "commit -q -m Plan"} {
+		s.output(s.command(ctx, "git", strings.Fields(line)...))
 	}
-	return fmt.Sprintf("%-6s %-7s %s", step.Who, step.Call, line)
+
+	s.say("A new repository has a plan of five needs. You post it.")
+	s.show(Step{Who: "you", Call: "cat plan.yaml", Result: strings.TrimSpace(plan)})
+	s.run(ctx, "dispatch plan plan.yaml", s.Program, "plan", "plan.yaml", "--as", "owner")
+
+	s.say("You start three agents. These are scripts: one crashes, and two edit one line.")
+	const typed = `dispatch run --agents 3 --check "` + check + `" -- agent`
+	arguments := slices.Concat([]string{"run", "--as", "owner", "--agents", "3", "--backoff", "1s", "--check", check, "--", s.Program}, s.Agent)
+	if cmd := s.command(ctx, s.Program, arguments...); s.Terminal != nil && s.err == nil {
+		s.show(Step{Who: "you", Call: typed})
+		cmd.Stdout = s.Terminal
+		s.output(cmd)
+	} else {
+		s.show(Step{Who: "you", Call: typed, Result: s.output(cmd)})
+	}
+
+	s.say("You come back, and ask what happened.")
+	s.run(ctx, "dispatch report", s.Program, "report")
+
+	s.say("The work is on main, with both sides of the conflict, and the record is signed.")
+	s.run(ctx, "git log --oneline --first-parent", "git", "log", "--oneline", "--first-parent")
+	s.run(ctx, "git show main:"+contents, "git", "show", "main:"+contents)
+	s.run(ctx, "dispatch verify", s.Program, "verify")
+	return s.err
+}
+
+// command prepares one in the repository, apart from the person's rooms and git settings.
+func (s *Stage) command(ctx context.Context, program string, arguments ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, program, arguments...)
+	cmd.Dir = filepath.Join(s.Folder, Project)
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "DISPATCH_") || strings.HasPrefix(v, "GIT_") || strings.HasPrefix(v, "CLAUDE_PROJECT_DIR=")
+	})
+	cmd.Env = append(cmd.Env, "DISPATCH_HOME="+s.Home(), "DISPATCH_ROOM="+Room, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+filepath.Join(s.Folder, "no-settings"))
+	cmd.Cancel = func() error { // a run that is asked to end removes its view and its worktrees
+		if cmd.Process.Signal(os.Interrupt) != nil {
+			return cmd.Process.Kill()
+		}
+		return nil
+	}
+	return cmd
+}
+
+// output runs a command that must succeed, and returns what it has not printed elsewhere.
+func (s *Stage) output(cmd *exec.Cmd) string {
+	if s.err != nil {
+		return ""
+	}
+	var out, complaints strings.Builder
+	if cmd.Stderr = &complaints; cmd.Stdout == nil {
+		cmd.Stdout = &out
+	}
+	if err := cmd.Run(); err != nil {
+		s.err = fmt.Errorf("%s %s: %w\n%s%s", filepath.Base(cmd.Path), cmd.Args[1], err, &out, &complaints)
+	}
+	return strings.TrimSpace(out.String())
+}
+
+func (s *Stage) show(step Step) {
+	if s.err == nil {
+		s.Show(step)
+	}
+}
+
+func (s *Stage) say(scene string) { s.show(Step{Scene: scene}) }
+
+// run is a command that the person types.
+func (s *Stage) run(ctx context.Context, typed, program string, arguments ...string) {
+	s.show(Step{Who: "you", Call: typed, Result: s.output(s.command(ctx, program, arguments...))})
 }
