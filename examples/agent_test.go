@@ -62,17 +62,8 @@ func actAsAgent(host string, args []string) {
 		join = mcptest.Args{"handle": asked[1], "autonomy": asked[2]}
 	}
 	call("join", join)
-	if strings.Contains(prompt, "You chair") {
-		call("plan", mcptest.Args{"plan": `[{key: limit, title: Limit requests, for: api}, {title: Show the limit, for: web, after: limit}]`})
-	} else {
-		// It waits, if it is told to, for its first need only.
-		claim := mcptest.Args{}
-		if strings.Contains(prompt, "with wait") {
-			claim["wait"] = 45
-		}
-		for n, got := 1, call("claim", claim); strings.Contains(got, "Finish with done"); n++ {
-			got = call("done", mcptest.Args{"shipped": fmt.Sprint("work ", n, " of ", os.Getpid()), "claim": true})
-		}
+	for n, got := 1, call("claim", nil); strings.Contains(got, "Finish with done"); n++ {
+		got = call("done", mcptest.Args{"shipped": fmt.Sprint("work ", n, " of ", os.Getpid()), "claim": true})
 	}
 	if err := errors.Join(client.Close(), runs.Close()); err != nil {
 		panic(err)

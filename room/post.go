@@ -63,7 +63,7 @@ func (c *Caller) stamp() (args record.Args) {
 func (c *Caller) report(t *engine.Tx, need Ref, post record.Post, words record.Words, reviewed bool) (submit.Call, error) {
 	call := submit.Call{Entry: c.session().Entry(post, words), Reviewed: reviewed}
 	if need == "" {
-		if n := c.given(t); n != nil {
+		if n := c.given(t); n != nil && (post.Verb != record.Status || !t.Seat(c.Handle()).Reviewer) {
 			call.Entry.Post.Re = n.ID
 		}
 		return call, nil

@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"sync"
 	"time"
 
 	"dispatchroom/internal/secret"
@@ -37,9 +38,49 @@ func (e Event) String() string { return e.At.Format(time.TimeOnly) + " " + e.Tex
 
 func (r *Run) tell(e Event, format string, args ...any) {
 	e.At, e.Text = time.Now(), shown(fmt.Sprintf(format, args...))
-	r.telling.Lock()
-	defer r.telling.Unlock()
-	r.observer.Event(e)
+	r.news.add(func(n *news) { n.events = append(n.events, e) })
+}
+
+// news waits for the observer. A terminal that is stopped, or a pipe that is full, must not keep the loop from ending an agent.
+type news struct {
+	mu     sync.Mutex
+	events []Event
+	status *Status
+	added  chan struct{}
+}
+
+func (n *news) add(change func(*news)) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	change(n)
+	select {
+	case n.added <- struct{}{}:
+	default:
+	}
+}
+
+// deliverTo passes each event on, and the newest status. The function that it returns waits until all have been.
+func (n *news) deliverTo(observer Observer) (end func()) {
+	n.added = make(chan struct{}, 1)
+	var delivering sync.WaitGroup
+	delivering.Go(func() {
+		for range n.added {
+			n.mu.Lock()
+			events, status := n.events, n.status
+			n.events, n.status = nil, nil
+			n.mu.Unlock()
+			for _, e := range events {
+				observer.Event(e)
+			}
+			if status != nil {
+				observer.Status(*status)
+			}
+		}
+	})
+	return func() {
+		close(n.added)
+		delivering.Wait()
+	}
 }
 
 func shown(s string) string { return text.Line(secret.Hide(s)) }

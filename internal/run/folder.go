@@ -1,6 +1,7 @@
 package run
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"dispatchroom/internal/proc"
 	"dispatchroom/seats"
 )
 
@@ -97,6 +99,13 @@ func exists(path string) bool {
 // A lock is a locked file. If its holder dies, it lasts as long as a child that has inherited the file.
 type lock struct{ file *os.File }
 
+// holderOf returns the process that last took a lock.
+func holderOf(path string) (holder proc.ID, known bool) {
+	doc, err := os.ReadFile(path)
+	known = err == nil && json.NewDecoder(bytes.NewReader(doc)).Decode(&holder) == nil
+	return holder, known
+}
+
 // tryLock returns nil if another has the lock.
 func tryLock(path string) (*lock, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
@@ -112,6 +121,8 @@ func tryLock(path string) (*lock, error) {
 		}
 		ours, err := file.Stat()
 		if named, _ := os.Stat(path); err == nil && named != nil && os.SameFile(ours, named) {
+			self, _ := proc.Identify(os.Getpid())
+			_ = json.NewEncoder(file).Encode(self) // it only helps others to say why they wait
 			return &lock{file}, nil
 		}
 		if err := errors.Join(err, file.Close()); err != nil { // its last holder has removed it meanwhile

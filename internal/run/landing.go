@@ -53,16 +53,15 @@ func (r *Run) openLanding(ctx context.Context, wake func()) (l *landing, err err
 			l.checked.Store(new(slices.Clone(needs)))
 			wake()
 		},
-		Result: func(result land.Result) {
-			l.checked.Store(nil)
-			l.tellResult(result)
-		},
+		Landed: l.tellLanded,
+		Result: l.tellSentBack,
 	})
 	return l, err
 }
 
-func (l *landing) tellResult(result land.Result) {
-	for _, landed := range result.Landed {
+func (l *landing) tellLanded(landings []land.Landing) {
+	l.checked.Store(nil)
+	for _, landed := range landings {
 		event, on := Event{Kind: Landed, Need: landed.Need}, landed.Branch
 		if landed.Pushed != "" {
 			on = landed.Pushed
@@ -73,6 +72,10 @@ func (l *landing) tellResult(result land.Result) {
 			l.tell(event, "#%d landed on %s as %.7s.", landed.Need, on, landed.Merged)
 		}
 	}
+}
+
+func (l *landing) tellSentBack(result land.Result) {
+	l.checked.Store(nil)
 	for _, back := range result.SentBack {
 		cause := string(back.Cause)
 		if len(back.Paths) > 0 {

@@ -19,5 +19,5 @@ func lockFile(file *os.File) (free bool, err error) {
 // release removes the file, so that a daemon which a git hook has left with it holds nothing up.
 func (l *lock) release() {
 	_ = os.Remove(l.file.Name())
-	_ = l.file.Close() // nothing was written to it
+	_ = l.file.Close() // nothing in it has to last
 }

@@ -17,4 +17,4 @@ func lockFile(file *os.File) (free bool, err error) {
 }
 
 // release leaves the file, which cannot be removed while another process is opening it.
-func (l *lock) release() { _ = l.file.Close() } // nothing was written to it
+func (l *lock) release() { _ = l.file.Close() } // nothing in it has to last

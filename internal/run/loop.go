@@ -39,8 +39,10 @@ type loop struct {
 	limits       int       // how many of those in a row
 	retryAt      time.Time // when a need that was passed over can be tried again
 	failedReview map[int64]int
-	merged       map[string]bool // commits that the landing branch is known to have
-	lacking      map[int64]lack  // the needs that were passed over for work that it lacks
+	merged       map[string]bool     // commits that the landing branch is known to have
+	lacking      map[int64]lack      // the needs that were passed over for work that it lacks
+	refused      map[int64]string    // why needs could not be claimed, or locked
+	orphaned     map[int64]time.Time // since when a need's lock has been held for a run that is dead
 }
 
 func (r *Run) newLoop(seats []*seat) *loop {
@@ -48,6 +50,7 @@ func (r *Run) newLoop(seats []*seat) *loop {
 		Run: r, seats: seats, began: time.Now(), woken: make(chan struct{}, 1), ended: make(chan *job, len(seats)),
 		purse:        purse{Spending: Spending{MaxRuns: r.MaxRuns, Budget: r.Budget}, places: len(seats)},
 		failedReview: map[int64]int{}, merged: map[string]bool{}, lacking: map[int64]lack{},
+		refused: map[int64]string{}, orphaned: map[int64]time.Time{},
 	}
 	l.tidier = &tidier{Run: r, wake: l.wake}
 	return l
@@ -270,9 +273,7 @@ func (l *loop) show() {
 		}
 		status.Seats = append(status.Seats, row)
 	}
-	l.telling.Lock()
-	defer l.telling.Unlock()
-	l.observer.Status(status)
+	l.news.add(func(n *news) { n.status = &status })
 }
 
 // hold says why no agent can start, if that is so for all.

@@ -64,8 +64,15 @@ func (j *job) prompt(ctx context.Context, at place) (string, error) {
 	history := slices.Clone(j.messages)
 	for _, post := range slices.Concat(w.Notes, w.Heard) {
 		history = append(history, &post.Entry)
+		if post.Answers == 0 {
+			continue
+		}
+		if question, err := j.person.Room().Log(ctx, room.LogRequest{After: post.Answers - 1, Limit: 1}); err == nil && len(question) > 0 {
+			history = append(history, &question[0].Entry) // without it, the answer is still of use
+		}
 	}
 	slices.SortFunc(history, func(a, b *record.Entry) int { return cmp.Compare(a.Seq, b.Seq) })
+	history = slices.CompactFunc(history, func(a, b *record.Entry) bool { return a.Seq == b.Seq })
 	if len(history) > 0 {
 		p.say("\nWhat has happened so far, oldest first:")
 	}

@@ -16,7 +16,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"dispatchroom/internal/git"
@@ -50,7 +49,7 @@ type Config struct {
 	Watch                   bool
 }
 
-// An Observer is told what happens, by one goroutine at a time.
+// An Observer is told what happens, by one goroutine, for which the run does not wait.
 type Observer interface {
 	Event(Event)
 	Status(Status)
@@ -63,9 +62,7 @@ type Run struct {
 	roster *roster.Roster
 	repo   git.Repo
 	folder folder
-
-	telling  sync.Mutex
-	observer Observer
+	news   news
 }
 
 // A Plan is what a run would begin with.
@@ -174,7 +171,7 @@ func (r *Run) branchOf(need int64) string {
 // Work goes on until no need can move or, under Watch, until the context ends. Ending
 // the context ends every agent and keeps its work. The summary also comes with an error.
 func (r *Run) Work(ctx context.Context, observer Observer) (Summary, error) {
-	r.observer = observer
+	defer r.news.deliverTo(observer)()
 	if err := r.beginHistory(ctx); err != nil {
 		return Summary{}, err
 	}

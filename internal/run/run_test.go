@@ -77,7 +77,7 @@ esac`)
 
 func TestAQuestionTakesNoPlaceAndItsAnswerStartsAnAgent(t *testing.T) {
 	p := newProject(t)
-	asks, blocked, writes, plain := p.need("Asks"), p.need("Blocked"), p.need("Writes"), p.need("Plain")
+	writes, asks, blocked, plain := p.need("Writes"), p.need("Asks"), p.need("Blocked"), p.need("Plain")
 	agent := p.script("agent", `work; case $TITLE$RUN in
 Asks1) say status "Which one?" --note question ;;
 Blocked1) say status "No key" --note blocker ;;
@@ -91,6 +91,7 @@ esac`)
 		p.owner("post", fmt.Sprint("Answer ", n), "--re", fmt.Sprint(p.get(n).Asked))
 	}
 	p.run(0, agent, "--agents", "3")
+	p.has("the prompt", p.note("prompt-%d-2", asks)+p.note("prompt-%d-2", writes), "> Which one?", "> May I?")
 	for _, n := range []int64{asks, blocked, writes} {
 		p.equal("outcomes", p.outcomes(n), "asked done")
 		p.has("the prompt", p.note("prompt-%d-2", n), fmt.Sprint("> Answer ", n))

@@ -73,8 +73,10 @@ func (l *loop) startAll(ctx context.Context, candidates []roster.Candidate, pass
 		}
 		switch code := room.CodeOf(err); {
 		case err == nil, ctx.Err() != nil:
-		case errors.Is(err, roster.ErrChanged), engine.Transient(err), code == rules.Conflict, l.refusedSeat(ctx, s):
+		case errors.Is(err, roster.ErrChanged), engine.Transient(err), l.refusedSeat(ctx, s):
 			l.retryBy(time.Now().Add(lockedRetry))
+		case code == rules.Conflict:
+			l.refuse(c.N, "cannot be claimed: "+err.Error())
 		default:
 			l.fail(fmt.Errorf("starting #%d: %w", c.N, err))
 		}
@@ -83,6 +85,30 @@ func (l *loop) startAll(ctx context.Context, candidates []roster.Candidate, pass
 		}
 	}
 	return again
+}
+
+// refuse says, once, why a need cannot start. That keeps the run for one more look, and no longer.
+func (l *loop) refuse(need int64, why string) {
+	if l.refused[need] != why {
+		l.refused[need] = why
+		l.retryBy(time.Now().Add(lockedRetry))
+		l.tell(Event{Kind: Waits, Need: need}, "#%d %s", need, why)
+	}
+}
+
+// awaitLock keeps the run for a need that another process has locked. The lock of a run that was killed ends with its
+// agent within seconds, unless a git hook has left a daemon with it. Only a person can tell that from an agent.
+func (l *loop) awaitLock(need int64) {
+	path := l.folder.path(need, ".lock")
+	if holder, known := holderOf(path); !known || holder.Alive() {
+		delete(l.orphaned, need)
+	} else if l.orphaned[need].IsZero() {
+		l.orphaned[need] = time.Now()
+	} else if time.Since(l.orphaned[need]) > dyingLimit {
+		l.refuse(need, "is locked by a process that a killed run has left; end it, or remove "+path)
+		return
+	}
+	l.retryBy(time.Now().Add(lockedRetry))
 }
 
 // refusedSeat reports whether a seat has been paused or has ended since the last look.
@@ -118,9 +144,10 @@ func (l *loop) start(ctx context.Context, s *seat, c roster.Candidate, tip strin
 	}
 	held, err := l.folder.lockNeed(c.N)
 	if held == nil {
-		l.retryBy(time.Now().Add(lockedRetry))
+		l.awaitLock(c.N)
 		return false, err
 	}
+	delete(l.orphaned, c.N)
 	if l.folder.note(c.N).Seat != "" { // another run has been killed on it
 		l.retryBy(time.Now().Add(lockedRetry))
 		l.others.Go(func() { l.tidier.tidyAndRelease(context.WithoutCancel(ctx), c.N, held) })
@@ -133,6 +160,7 @@ func (l *loop) start(ctx context.Context, s *seat, c roster.Candidate, tip strin
 		return false, err
 	}
 	s.job = j
+	delete(l.refused, c.N)
 	l.purse.reserve(share)
 	l.others.Go(func() {
 		j.run()

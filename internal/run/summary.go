@@ -95,8 +95,8 @@ func (l *loop) why(n *rules.Need, idle string) string {
 		return "is held by " + n.HolderName()
 	case n.Held() && cmp.Or(n.Land, l.Land.Branch) != l.Land.Branch:
 		return "was begun for the branch " + n.Land + "; run there to go on"
-	case l.lacking[n.N].why != "":
-		return l.lacking[n.N].why
+	case l.lacking[n.N].why+l.refused[n.N] != "":
+		return cmp.Or(l.lacking[n.N].why, l.refused[n.N])
 	case idle != "":
 		return "is ready, but " + idle
 	case len(l.idle(false)) == 0:

@@ -123,6 +123,9 @@ func (t *tidier) finishKilled(ctx context.Context, need int64, held *lock) error
 	if claim.Entry != 0 {
 		end := roster.Ending{Way: rules.RanInterrupted, Run: record.Run{Host: left.Host}}
 		end.Run.Millis = max(0, logs.Of(t.Home, t.roster.Room, need).Modified().Sub(at.Time()).Milliseconds())
+		if left.Making != "" { // no agent had been started
+			end.Run.MicroUSD = new(int64(0))
+		}
 		peek, err := t.roster.Outcome(ctx, claim, end)
 		if err != nil {
 			return err

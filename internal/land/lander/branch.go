@@ -56,6 +56,9 @@ func (b *branch) Landed(ctx context.Context, landings []land.Landing) error {
 		if err := b.record(context.WithoutCancel(ctx), queue.Outcome{Landed: some}); err != nil {
 			return err
 		}
+		if b.events.Landed != nil {
+			b.events.Landed(some)
+		}
 		landings = landings[len(some):]
 	}
 	return nil

@@ -24,6 +24,8 @@ import (
 type Events struct {
 	// Result is called after each batch that landed or sent back anything, or that changed what waits.
 	Result func(land.Result)
+	// Landed is called as soon as the room has recorded some landings, which may be well before their batch ends.
+	Landed func([]land.Landing)
 	// Checking is called before each run of the check.
 	Checking func(needs []int64)
 	// Trouble is called when [Lander.Watch] cannot reach the room, and will try again.
