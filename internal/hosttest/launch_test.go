@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -71,7 +72,12 @@ func (tr *trial) result(run launched) host.Result {
 }
 
 func TestLaunchedHostNeedsNoSetup(t *testing.T) {
-	eachBareHost(t, func(tr *trial) { tr.launchedHostWorks() })
+	eachBareHost(t, func(tr *trial) {
+		// Gemini CLI is given another home folder, and must find the person's sign-in from there.
+		tr.Env = slices.DeleteFunc(tr.Env, func(variable string) bool { return variable == "GEMINI_API_KEY=dummy" })
+		tr.Write(filepath.Join(tr.Home, ".gemini", ".env"), "GEMINI_API_KEY=dummy\n")
+		tr.launchedHostWorks()
+	})
 }
 
 // The project's own entry names no seat, and its hooks may run beside the job's.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -14,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"dispatchroom/internal/pgtest"
 	"dispatchroom/internal/report"
 )
 
@@ -47,14 +49,17 @@ func (tr *trial) report() (r report.Report) {
 	return r
 }
 
+func (tr *trial) worktreeOf(c *Conversation) string {
+	tr.Helper()
+	return regexp.MustCompile(regexp.QuoteMeta(tr.Home) + `/[\w./-]+`).FindString(c.Do(Shell("git rev-parse --show-toplevel")))
+}
+
 // builds plays an agent that makes a file and finishes, without a commit. It returns the number of its steps.
 func (tr *trial) builds(c *Conversation, name, checkSays string) int64 {
 	tr.Helper()
-	heard := c.Do(Shell("git rev-parse --show-toplevel"))
-	worktree := regexp.MustCompile(regexp.QuoteMeta(tr.Home) + `/[\w./-]+`).FindString(heard)
-	tr.writes(c, filepath.Join(worktree, name))
+	tr.writes(c, filepath.Join(tr.worktreeOf(c), name))
 	c.Do(Shell("sh check.sh"), checkSays)
-	c.Do(Room("done", Args{"shipped": "the file " + name}), "landing", "End your turn")
+	c.Do(Room("done", Args{"shipped": "the file " + name}), "End your turn")
 	c.Send(Say("Finished"))
 	return int64(c.steps)
 }
@@ -148,4 +153,62 @@ func TestRunStopsAtAHostThatCannotStart(t *testing.T) {
 			})
 		})
 	}
+}
+
+// One need goes through a pause, a question and a review, with a new agent after each.
+func TestRunPausesAsksAndReviews(t *testing.T) {
+	if !Real() {
+		t.Skip("the tests of internal/run have these with plain commands")
+	}
+	eachBareHost(t, func(tr *trial) {
+		shared := filepath.Join(tr.Home, "shared")
+		tr.Write(filepath.Join(shared, "README"), "")
+		team := tr.run("name: one\nneeds: [{key: store, title: Make the file store, review: true}]", "--reviewers 1 --watch --allow network --allow "+shared)
+		c := tr.Model.Next()
+		tr.writes(c, filepath.Join(tr.worktreeOf(c), "draft"))
+		tr.writes(c, filepath.Join(shared, "allowed"))
+		tr.owner("pause agent-1 'Hands off'")
+		team.Await("was paused")
+		tr.owner("rule back_to_work --seat agent-1")
+
+		c = tr.Model.Next()
+		c.Do(Shell("git log --name-only"), "draft")
+		c.Do(Room("status", Args{"doing": "Which format?", "note": "question"}), "End your turn")
+		c.Send(Say("Asked"))
+		team.Await("waits on you")
+		tr.owner("post 'Plain text' --re " + strings.TrimPrefix(regexp.MustCompile(`question #\d+`).FindString(team.Output()), "question #"))
+
+		c = tr.Model.Next()
+		if !strings.Contains(c.Told(), "> Plain text") {
+			tr.Error("the agent is not told the answer")
+		}
+		tr.builds(c, "store", "All is well")
+
+		c = tr.Model.Next()
+		c.Do(Shell("git diff main...HEAD"), "b/store")
+		c.Do(Room("rule", Args{"ruling": "approve", "need": "one/store"}), "landing")
+		c.Send(Say("Approved"))
+		team.Await("landed on main")
+		tr.Sh("git cat-file -e main:store && git cat-file -e main:draft")
+	})
+}
+
+// The address of such a room may hold a password, so it reaches the server only as a variable.
+func TestRunInARoomOnPostgres(t *testing.T) {
+	if !Real() {
+		t.Skip("it is the real hosts that hide variables from a server")
+	}
+	server := pgtest.Own(t)
+	eachBareHost(t, func(tr *trial) {
+		address, err := url.Parse(server.Room(string(tr.host)))
+		tr.check(err)
+		address.User = url.UserPassword(address.User.Username(), "dummy-password")
+		tr.Env = append(tr.Env, "DISPATCH_ROOM="+address.String())
+		team := tr.run(oneNeed)
+		c := tr.Model.Next()
+		c.Do(Say("That is all"), "have reported nothing") // so the hooks have found the room too
+		tr.builds(c, "store", "All is well")
+		tr.check(team.Wait())
+		tr.Sh("git cat-file -e main:store")
+	})
 }
