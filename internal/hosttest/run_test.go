@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -193,17 +192,14 @@ func TestRunPausesAsksAndReviews(t *testing.T) {
 	})
 }
 
-// The address of such a room may hold a password, so it reaches the server only as a variable.
+// The address of such a room holds a password, so it reaches the server only as a variable.
 func TestRunInARoomOnPostgres(t *testing.T) {
 	if !Real() {
 		t.Skip("it is the real hosts that hide variables from a server")
 	}
 	server := pgtest.Own(t)
 	eachBareHost(t, func(tr *trial) {
-		address, err := url.Parse(server.Room(string(tr.host)))
-		tr.check(err)
-		address.User = url.UserPassword(address.User.Username(), "dummy-password")
-		tr.Env = append(tr.Env, "DISPATCH_ROOM="+address.String())
+		tr.Env = append(tr.Env, "DISPATCH_ROOM="+server.Room(string(tr.host)))
 		team := tr.run(oneNeed)
 		c := tr.Model.Next()
 		c.Do(Say("That is all"), "have reported nothing") // so the hooks have found the room too
