@@ -70,6 +70,7 @@ type checkout struct {
 	uncommitted []string
 	failure     error           // why those are not known
 	landed      map[string]bool // by branch, whether it has the commit already
+	named       bool            // the caller has said that the commit is all of its work
 }
 
 func (c *Caller) checkout() *checkout {
@@ -82,12 +83,14 @@ func (c *Caller) checkout() *checkout {
 
 // name takes the commit that a caller without a worktree names. No other may stand in for a worktree's.
 func (w *checkout) name(commit string) error {
-	switch commit = spelling.Word(commit); {
+	commit = spelling.Word(commit)
+	switch w.named = commit != ""; {
 	case commit == "" || len(commit) >= 4 && strings.HasPrefix(w.stamp.Commit, commit):
-	case w.stamp.Branch+w.stamp.Commit != "":
-		return rules.Refuse(rules.Invalid, "Your work is what your worktree has checked out, and that is not %.70q.", commit).Then("Leave out commit.")
-	case commit == "none":
+	case commit == "none" && w.stamp.Commit == "":
 		w.stamp.Way = rules.WayNothing
+	case w.stamp.Branch+w.stamp.Commit != "":
+		return rules.Refuse(rules.Invalid, "Your work is what your worktree has checked out, and that is not %.70q.", commit).
+			Then("Leave out commit. If your work is in another worktree, run `dispatch done` there.")
 	case !git.IsID(commit):
 		return rules.Refuse(rules.Invalid, "%.70q is not the full name of a commit.", commit).Then("Give what `git rev-parse HEAD` prints, or none.")
 	default:
@@ -122,7 +125,10 @@ func (w *checkout) askBranches(ctx context.Context, c *Caller) {
 func (w *checkout) judge(t *engine.Tx, e *record.Entry) error {
 	a, n := &e.Post.Args, t.Need(e.About())
 	branch := n.LandsOn(t.Settings())
-	if branch == a.Branch && branch != "" { // where others work too
+	// Others work in the landing branch's checkout too. Without files, only the holder knows which edits there are the need's.
+	shared := branch == a.Branch && branch != ""
+	unsure := shared && len(n.Paths()) == 0 && !w.named
+	if shared && !unsure {
 		its := rules.TerritoryOf([]rules.Reservation{{Need: n.N, Paths: n.Paths()}})
 		w.uncommitted = slices.DeleteFunc(w.uncommitted, func(path string) bool { return its.Clear([]string{path}) })
 	}
@@ -133,8 +139,11 @@ func (w *checkout) judge(t *engine.Tx, e *record.Entry) error {
 	case w.failure != nil:
 		return rules.Refuse(rules.Conflict, "git could not say whether your work is committed: %v.", w.failure).Then("Mend that, and call done again.")
 	case a.Uncommitted > 0:
-		return rules.Refuse(rules.Conflict, "#%d is done only once it is on %s, and these paths are uncommitted: %s.", n.N, branch, git.List(w.uncommitted)).
-			Then("Commit them, or remove or ignore those that are no part of the work, and call done again.")
+		refusal := rules.Refuse(rules.Conflict, "#%d is done only once it is on %s, and these paths are uncommitted: %s.", n.N, branch, git.List(w.uncommitted))
+		if unsure {
+			return refusal.Then("Commit those that are its work, and leave the others alone. Then call done with commit: what `git rev-parse HEAD` prints, or none before the first commit.")
+		}
+		return refusal.Then("Commit them, or remove or ignore those that are no part of the work, and call done again.")
 	case !n.Unlanded() && a.Commit == n.Start && (unborn || w.landed[branch]):
 		a.Way = rules.WayNothing
 	}
