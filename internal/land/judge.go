@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"dispatchroom/internal/git"
+	"dispatchroom/internal/secret"
 	"dispatchroom/internal/workspace"
 )
 
@@ -157,7 +158,7 @@ func (b *batch) check(ctx context.Context, s stack) (check *Check, err error) {
 	}
 	for _, line := range []string{b.Setup, b.Check} {
 		if line != "" && err == nil && check.OK() {
-			check.Command = line
+			check.Command = secret.Hide(line)
 			check.Outcome, err = b.scratch.Shell(ctx, line, b.Timeout)
 		}
 	}

@@ -14,12 +14,12 @@ import (
 	"time"
 
 	"dispatchroom/internal/engine"
-	"dispatchroom/internal/git"
 	"dispatchroom/internal/proc"
 	"dispatchroom/internal/run/host"
 	"dispatchroom/internal/run/logs"
 	"dispatchroom/internal/run/roster"
 	"dispatchroom/internal/text"
+	"dispatchroom/internal/workspace"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -235,9 +235,8 @@ func (j *job) limit(result <-chan struct{}) {
 
 // environment is the person's, without what would lead the agent to another repository or seat.
 func (r *Run) environment() []string {
-	env := slices.DeleteFunc(git.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "DISPATCH_TOKEN=") })
 	path := os.Getenv("PATH") + string(os.PathListSeparator) + filepath.Dir(r.Dispatch[0])
-	return slices.Concat(env, r.Env, []string{"PATH=" + path})
+	return slices.Concat(workspace.Environ(), r.Env, []string{"PATH=" + path})
 }
 
 // record posts the end of the run. If it cannot, the note stays, and whoever next has the need's lock does.

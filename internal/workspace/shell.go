@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,14 +38,20 @@ func (o Outcome) String() string {
 	return fmt.Sprint("exited with ", o.Code)
 }
 
+// Environ returns the environment for agents and their code: the person's, without what would lead git to another
+// repository, and without the token with which they could sign as that person.
+func Environ() []string {
+	return slices.DeleteFunc(git.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "DISPATCH_TOKEN=") })
+}
+
 // Shell runs a command line of the person's, such as a check or a set-up, in the worktree.
-// Its input is empty, no variable leads its git elsewhere, and nothing that it starts outlives it.
+// Its input is empty, its environment is [Environ], and nothing that it starts outlives it.
 func (w *Workspace) Shell(ctx context.Context, line string, limit time.Duration) (Outcome, error) {
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	var output tail
 	began := time.Now()
-	env := append(git.Environ(), "PWD="+w.Dir)
+	env := append(Environ(), "PWD="+w.Dir)
 	exit, err := proc.Run(limited, proc.Command{Line: line, Dir: w.Dir, Env: env, Stdout: &output, Stderr: &output, Keep: w.Keep})
 	if ctx.Err() != nil {
 		return Outcome{}, ctx.Err()

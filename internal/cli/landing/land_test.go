@@ -144,6 +144,36 @@ func TestTheLandingBranchsOwnCheckoutAndALongLivedBranch(t *testing.T) {
 	s.has(s.main.Git("ls-files"), "next", "mended", "!bad")
 }
 
+func TestUncommittedWorkInTheBranchsCheckoutIsNotDoneForWantOfFiles(t *testing.T) {
+	s := landingSite(t)
+	n, solo := s.need("names no files"), s.agent("solo")
+	solo.OK("claim", A{"need": n})
+	s.main.Write("work", "x", "persons", "y")
+	solo.Refused("done", A{"shipped": "work"}, "work", "uncommitted", "done with commit")
+	s.stands(n, "claimed solo")
+	s.main.Git("add", "work")
+	s.main.Git("commit", "-q", "-m", "Work")
+	solo.OK("done", A{"shipped": "work", "commit": s.main.Git("rev-parse", "HEAD")}, "awaits landing")
+}
+
+func TestACredentialInTheChecksLineStaysOutOfTheRecord(t *testing.T) {
+	s := landingSite(t)
+	s.worker("api").finish(s.need("good"), "good", "x")
+	s.worker("ui").finish(s.need("bad"), "bad", "x")
+	s.land(3, "--check", "DB=postgres://ci:hunter2@db/test; "+noBad)
+	s.has(s.run("export"), "r:land", "r:sendback", "postgres://ci:", "!hunter2")
+}
+
+func TestTheCheckDoesNotGetTheLandersToken(t *testing.T) {
+	s := landingSite(t)
+	s.worker("api").finish(s.need("work"), "a", "x")
+	land := s.command("land", "--as", "owner", "--check", `test -z "$DISPATCH_TOKEN"`)
+	land.Env = append(land.Env, "DISPATCH_TOKEN=of-a-chair")
+	if out, err := land.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+}
+
 func TestALanderInAnotherProjectBlamesNobody(t *testing.T) {
 	s := landingSite(t)
 	n := s.need("work")
