@@ -44,7 +44,7 @@ func (b boardTools) all() []Tool {
 		NewTool("board_add_note", "Add a finding, blocker, question or update to a task. Its status stays.", changes[addNoteArgs](b, "noted on")),
 		NewTool("board_submit_for_review", "Hand in a task that you hold, for a chair to approve or reject.", changes[submitTaskArgs](b, "submitted")),
 		NewTool("board_add_artifact", "Attach links to what a task produced.", changes[addArtifactArgs](b, "attached to")),
-		NewTool("board_bump", "Add one to a task's score.", changes[bumpArgs](b, "bumped")),
+		NewTool("board_bump", "Add one to a task's score. A repeated call adds one more.", changes[bumpArgs](b, "bumped")),
 	}
 }
 

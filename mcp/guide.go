@@ -9,7 +9,7 @@ You owe your human:
 - One sentence naming each assignment, narration while you work, and the status table when you report in.
 - Unless autonomy is run, a chance to stop you before you claim and before you close.
 
-NOT POSTED means a draft waits for your human: show it, and repeat with reviewed=true only once they agree. A refusal writes nothing. Lost an answer? Repeat the call at once: it posts nothing twice. New work goes in need, or plan for several. Subagents join with their own handle; then every call gives as=HANDLE.`
+NOT POSTED means a draft waits for your human: show it, and repeat with reviewed=true only once they agree. A refusal writes nothing. Lost an answer? Repeat the call before any other: a retry posts nothing. New work goes in need, or plan for several. Subagents join with their own handle; then every call gives as=HANDLE.`
 
 // A Prompt is a task that a person starts from the host's menu.
 type Prompt struct{ Name, Description, Text string }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"dispatchroom/internal/mcptest"
+	"dispatchroom/internal/testbin"
 	"dispatchroom/room"
 )
 
@@ -63,6 +64,22 @@ func TestDefaultDialHoldsDoneAsADraft(t *testing.T) {
 		t.Error("a draft was posted")
 	}
 	begins(t, a.OK("done", A{"shipped": "the draft", "where": "w", "reviewed": "true"}), fmt.Sprintf("#%d done", before+1))
+}
+
+func TestTheCommandThatPostsADraftPostsNoLaterOne(t *testing.T) {
+	p := newProject(t)
+	a := p.start()
+	a.OK("join", A{"handle": "api", "autonomy": "review"})
+	shown := a.OK("post", A{"text": "shown"}, "NOT POSTED")
+	command := strings.Fields(regexp.MustCompile("`dispatch (approve [^`]*)`").FindStringSubmatch(shown)[1] + " --as owner")
+	approve := func() error { return testbin.Command(t, p.home, p.dir, command...).Run() }
+	if err := approve(); err != nil {
+		t.Fatal(err)
+	}
+	a.OK("need", A{"title": "never shown"}, "NOT POSTED")
+	if approve() == nil {
+		t.Error("the same command posted a draft that its person has not seen")
+	}
 }
 
 func TestPauseAndPanicStandFirstInEveryResult(t *testing.T) {

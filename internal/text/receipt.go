@@ -231,7 +231,7 @@ func (v View) passed(p room.Passed) string {
 
 func (v View) draft(r *room.Receipt, space Budget) string {
 	e := &r.Draft.Entry
-	approve := "`dispatch approve " + e.Seat + "`"
+	approve := "`dispatch approve " + e.Seat + " " + r.Draft.ID + "`"
 	head := "NOT POSTED: " + v.say("your", "the seat's") + " autonomy dial holds this for review."
 	// By the time of the answer the seat may hold another need, or the best one be another.
 	need := when(r.Need != nil && submit.OnOwnNeed(e.Post.Verb), fmt.Sprint(e.About()))
