@@ -35,12 +35,11 @@ const referenceIntro = `# MCP tools
 
 ## The loop
 
-A chair posts its work with one ´plan´. A worker takes N + 2 calls for N needs: ´join´, ´claim´, and a ´done(claim=true)´ for each.
+A chair posts its work with one ´plan´. A worker takes N + 2 calls for N needs: ´join´, ´claim´, and a ´done(claim=true)´ for each. See also [what a claim shows](needs.md#claiming) and [what counts as a retry](needs.md#retries).
 
 | Topic | Rule |
 |---|---|
 | ´done(claim=true)´ | Finishes, then claims as a bare ´claim´ would, without a ´tag´ or a ´parent´. A ´done´ that is held or refused claims nothing. |
-| What a claim shows | The need's words and handover, its parent's text, canon that the session has not seen, and what each prerequisite shipped, with a warning if HEAD lacks it. Prerequisites of its ancestors count, as do the children of one that is an epic, and its own children. |
 | News | A claim's result, empty or not, brings the seat's unread posts as far as they fit, and counts as a page of ´read_since´. It leaves out that needs were posted or claimed. |
 | A wait for work | Ends on a need, on a message for the seat, or once when the last live need ends: ´The work is finished´. In a room without needs it waits. |
 | The status table | ´read_since´ shows it only if it has changed since the session last saw it. ´join´ always does. |
@@ -50,8 +49,7 @@ A chair posts its work with one ´plan´. A worker takes N + 2 calls for N needs
 
 | Topic | Rule |
 |---|---|
-| Posts and needs | ´12´, ´#12´, the UUID, or the UUID as a ULID. A need also goes by its plan and key, ´tally/store´, and by its item: ´SHOP-7´, or ´item:4´ for a number. An ambiguous name is refused with its candidates. |
-| A plan | YAML or JSON, as text or as an object. One without a ´name´ gets one from its words, so that it edits no other plan. |
+| Posts and needs | Any of [their names](needs.md#naming-a-need). |
 | ´as´ | Every tool takes it. Once a connection holds several seats, a call without it is refused. |
 | ´reviewed´ | Posts what the seat's autonomy dial would hold. The record keeps it as the agent's word that its human agreed. |
 | Forms | Numbers, booleans and lists may come as strings. A list may be JSON, comma-separated, or one item. Names are matched without regard to case, ´-´ or ´_´. |
@@ -73,21 +71,6 @@ A result is plain text of under 8,000 bytes and 200 lines, in this order:
 
 What does not fit is paged, and the result names the call that brings the rest. A seat's words never start a line: a title comes last on its line, and longer text has ´> ´ before each line. Control, bidirectional and invisible formatting characters are removed.
 
-## Retries
-
-A retry posts nothing, and gets the first receipt with a line that says so. A call is one if it has the words of an earlier call of the seat's, and:
-
-| Call | Counts as a retry |
-|---|---|
-| ´done´, ´release´ | For a day, on the same need, unless the seat has taken that need again or sent these words about another, or five later reports stand on it. |
-| ´done(claim=true)´ | Likewise. It gets the first call's claim too, and that call's news again. |
-| ´plan´ | Always: what has not changed in a plan is not posted again. |
-| ´claim´ | While the seat holds the need, has posted nothing since and has no draft on it: for ten minutes in the same session, and after that session has ended for a day (ten minutes if the claim named its need). To take a second need, name it or post a status first. |
-| Any other write | For ten minutes, while it is the seat's last post and nothing has overtaken it. A message or status is new once the seat has read news. A status is also new after a new commit or a third of the ´lease´; an edit, status or ruling, after another post on its need. |
-| A draft that a person has posted, sent with ´reviewed´ | Once, within 30 days, whatever came between. |
-
-A ´done´ or ´release´ without ´need´ is refused, with the candidates, if it could mean more than one: a need that the seat holds, one that it lost and has not read about, or one that it finished with the same words in the last day. A ´status´ without ´need´ is refused for a lost need too, and a question or blocker for a need that had the same words; with several held it is about none, and only a blocker is refused.
-
 ## The connection
 
 | Event | What the server does |
@@ -97,7 +80,7 @@ A ´done´ or ´release´ without ´need´ is refused, with the candidates, if i
 | A JSON-RPC batch | Runs its messages in order, up to 100, and answers with one array. |
 | A cancel | Ends the wait and sends no answer. A write that still waited for the lock posts nothing. A cancelled ´read_since´, ´claim´ or ´done´ passes no post. |
 | A cancel that follows its answer | Has that page read again, while at most half of the connection's answered tool calls were cancelled so. Some hosts cancel every call after reading its answer. |
-| A line over 1 MiB, or JSON nested over 32 levels | Answers with a JSON-RPC error and reads on. |
+| A line past [the limits](needs.md#limits) | Answers with a JSON-RPC error and reads on. |
 | End of input | Ends waits at once, answers every call and exits. |
 | SIGINT, SIGTERM, SIGHUP, or the parent's death | Exits. After the parent's death the seat reads its last page again. |
 | Started in ´/´ or the home folder, without ´--room´ | Asks a host that offers roots for them at the first tool call, and keeps the project that they lie in. If they lie in several, it refuses and names them. |

@@ -34,17 +34,17 @@ const referenceIntro = `# Commands
 
 <!-- Written by "` + regenerate + `" from the help of each command. Do not edit. -->
 
-Every command acts on the room of the project that you run it in. Commands that only look never make a room.
+Every command acts on [the room](install.md#which-room) of the project that you run it in. Commands that only look never make a room.
 
 | Convention | Rule |
 |---|---|
 | Who signs | In a terminal you are 'owner'. Anywhere else a command that writes needs '--as NAME' ('--as owner' in your scripts), so that an agent with a shell does not sign as you by accident. |
-| Posts and needs | '12', ''#12'' (quoted, or the shell drops it), the UUID, or the UUID as a ULID. A need also by its plan and key, 'tally/store', or by its item, 'GH-12' or 'item:4'. |
+| Posts and needs | Any of [their names](needs.md#naming-a-need). |
 | Texts | A text that is just '-', as an argument or after a flag, is read from standard input: 'git log -1 \| dispatch post - --as owner'. That works for one text in a command, and a pipe always needs '--as'. |
 | Repeated flags | A list, such as '--tags', '--after' or '--role', is separated by commas or line ends, and a repeat adds to it. Any other flag is refused if it is given two different values. |
 | Roles and handles | Case does not matter, and a space stands for a hyphen: 'Code Review' is the one role 'code-review'. |
 | Durations | '90s', '12h', '7d'. |
-| Exit codes | 0 done, 1 refused or failed, 2 a command line that cannot be understood, 3 from 'inbox' when nothing waits. |
+| Exit codes | 0 done, 1 refused or failed, 2 a command line that cannot be understood, 3 from 'inbox' when nothing waits, and from 'run' and 'land' when work is left. |
 | JSON | With '--json' a result is one line on standard output, and a stream is one line per post. A need has [one shape](needs.md#json) everywhere. A failure is '{"error":"…"}' on standard error. |
 | Completion | 'dispatch completion bash' (or 'zsh', 'fish', 'powershell') prints the script. Add '--help' for where to put it. |
 
@@ -52,7 +52,7 @@ Every command acts on the room of the project that you run it in. Commands that 
 
 func reference(root *cobra.Command) string {
 	var page strings.Builder
-	page.WriteString(strings.NewReplacer("''#12''", "`'#12'`", "'", "`").Replace(referenceIntro))
+	page.WriteString(strings.ReplaceAll(referenceIntro, "'", "`"))
 	page.WriteString("Every command takes these flags:\n\n" + flagTable(root.PersistentFlags()))
 
 	var index, sections strings.Builder
