@@ -81,6 +81,11 @@ func (tx *Tx) Children(n int64) []int64 {
 	return tx.needNumbers(`SELECT n FROM needs WHERE parent <> 0 AND parent = $1 ORDER BY n + 0`, n)
 }
 
+// LiveParents returns the newest needs that have a live child.
+func (tx *Tx) LiveParents(limit int) []int64 {
+	return tx.needNumbers(`SELECT DISTINCT parent FROM needs WHERE parent <> 0 AND live ORDER BY parent DESC LIMIT $1`, limit)
+}
+
 // Endings returns the entry that made each of some needs done or closed, if one has.
 func (tx *Tx) Endings(needs []int64) map[int64]int64 {
 	ended := map[int64]int64{}

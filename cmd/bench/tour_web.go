@@ -34,7 +34,7 @@ func (t *tour) routes() {
 	board("DELETE", "/tasks/:id", "")
 	for _, page := range []string{
 		"/", "/waiting", "/needs", "/needs/new", "/n/:need", "/stream", "/search?q=rate+limit", "/timeline", "/graph",
-		"/seats", "/seats/worker", "/seats/worker/consent", "/invite",
+		"/needs?view=tree", "/n/:need/edit", "/n/:need/review", "/team", "/seats", "/seats/worker", "/seats/worker/consent", "/invite",
 	} {
 		t.time("desk `"+page+"`", func() { t.web.page(strings.Replace(page, ":need", t.thread[1:], 1)) })
 	}
@@ -56,7 +56,7 @@ func (t *tour) forms() {
 	check(json.Unmarshal(send("/needs", "", "title="+lap), &posted))
 	output(t.command("rule", "invalidated", path.Base(posted.Go), "--as", "owner"))
 	send("/post", "", "text="+lap)
-	send("/heed", "", "re="+t.worker.post("post", args{"text": lap, "panic": true, "to": "owner"})[1:])
+	send("/post", "", "verb=ack&re="+t.worker.post("post", args{"text": lap, "panic": true, "to": "owner"})[1:])
 	send("/pause", "", "seat=seat-2&text="+lap)
 	send("/rule", "", "seat=seat-2&ruling=back_to_work")
 	send("/invite", "", "ends=1d&handle=invited-"+lap)

@@ -3,28 +3,22 @@ package desk
 import (
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
-	"unicode"
 
+	"dispatchroom/internal/desk/wording"
 	"dispatchroom/internal/serve"
+	"dispatchroom/internal/text"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
 )
 
 // An outcome is what follows a form that the room accepted.
 type outcome struct {
-	Said string `json:"said"`
-	Go   string `json:"go,omitzero"` // empty stays on the page
+	Said    string `json:"said"`
+	Caution string `json:"caution,omitzero"` // why it may not do what the person meant
+	Go      string `json:"go,omitzero"`      // empty stays on the page
 
-	secret *secret // shown in place of either
-}
-
-// A secret is a pairing code or a sign-in link. It is in the one answer to its form, and at no address.
-type secret struct {
-	Invitation *room.Invitation
-	Person     string
-	Link       string
+	page func(*page) // fills in one that has no address, to show in place of the rest
 }
 
 // act makes a handler of a form's one call to the room.
@@ -34,9 +28,9 @@ func act(do func(*visit) (outcome, error)) handler {
 		switch {
 		case err != nil:
 			return err
-		case o.secret != nil:
+		case o.page != nil:
 			p := v.page()
-			p.Title, p.Tab, p.template, p.Data = "Invitation", "seats", "secret", o.secret
+			o.page(p)
 			return p.render(w, http.StatusOK)
 		case v.scripted():
 			serve.JSON(w, http.StatusOK, o)
@@ -58,77 +52,55 @@ func (v *visit) cameFrom() string {
 	return from.RequestURI()
 }
 
-// field returns a form's text as it was typed. Browsers send each line end as CRLF.
-func (v *visit) field(name string) string {
-	return strings.ReplaceAll(v.PostForm.Get(name), "\r\n", "\n")
-}
-
-func (v *visit) checked(name string) bool { return v.field(name) != "" }
-
-func (v *visit) ref(name string) room.Ref { return room.Ref(strings.TrimSpace(v.field(name))) }
-
-// phrases returns a list whose items may have spaces, and words one whose items have none.
-func (v *visit) phrases(name string) []string {
-	return strings.FieldsFunc(v.field(name), func(r rune) bool { return r == ',' || r == '\n' })
-}
-
-func (v *visit) words(name string) []string {
-	return strings.FieldsFunc(v.field(name), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-}
-
 // receipt words what the room recorded.
 func receipt(r *room.Receipt, err error) (outcome, error) {
-	switch {
-	case err != nil:
+	if err != nil {
 		return outcome{}, err
+	}
+	o := outcome{Caution: wording.Caution(r.Caution)}
+	switch {
 	case r.Post == nil:
-		return outcome{Said: "Nothing was changed."}, nil
+		o.Said = "Nothing was changed."
 	case r.Repeat:
-		return outcome{Said: "That was already posted, as #" + string(room.N(r.Post.Seq)) + "."}, nil
+		o.Said = "That was already posted, as " + rules.Number(r.Post.Seq) + "."
+	case len(r.Needs) > 1:
+		o.Said = "You changed " + count(len(r.Needs)) + " needs."
 	case r.Post.Answers != 0:
-		return outcome{Said: "You answered " + rules.Number(r.Post.Answers) + "."}, nil
+		o.Said = "You answered " + rules.Number(r.Post.Answers) + "."
 	case r.Post.Act() == "":
-		return outcome{Said: "Posted as #" + string(room.N(r.Post.Seq)) + "."}, nil
+		o.Said = "Posted as " + rules.Number(r.Post.Seq) + "."
+	case r.Post.Seat != r.Seat:
+		o.Said = r.Post.Seat + " " + wording.Act(&r.Post.Entry) + "."
+	default:
+		o.Said = "You " + wording.Act(&r.Post.Entry) + "."
 	}
-	who := "You"
-	if r.Post.Seat != r.Seat {
-		who = r.Post.Seat
+	if r.Needs == nil && r.Need != nil {
+		r.Needs = []*room.Need{r.Need}
 	}
-	return outcome{Said: who + " " + actOf(&r.Post.Entry) + "."}, nil
-}
-
-func postNeed(v *visit) (outcome, error) {
-	var after []room.Ref
-	for _, word := range v.words("after") {
-		after = append(after, room.Ref(word))
-	}
-	req := room.NeedRequest{
-		Title: new(v.field("title")), For: new(v.field("for")), To: new(v.field("to")), After: &after,
-		Files: new(v.phrases("files")), Tags: new(v.phrases("tags")), Item: new(v.field("item")), Review: new(v.checked("review")),
-	}
-	// One box takes the description, however long.
-	if description := v.field("text"); len(description) > rules.MaxText {
-		req.Detail = &description
-	} else {
-		req.Text = &description
-	}
-	if v.checked("priority") {
-		priority, err := strconv.Atoi(v.field("priority"))
-		if err != nil {
-			return outcome{}, rules.Refuse(rules.Invalid, "%.20q is no priority.", v.field("priority")).Then("Give a number from 0 to 4.")
+	var stuck []int64
+	for _, n := range r.Needs {
+		if n.Stuck() && !n.EmptyEpic() {
+			stuck = append(stuck, n.N)
 		}
-		req.Priority = &priority
 	}
-	r, err := v.caller().Need(v.Context(), req)
-	o, err := receipt(r, err)
-	if err == nil {
-		o.Go = "/n/" + string(room.N(r.Need.N))
+	if stuck != nil {
+		o.Caution = strings.TrimSpace(o.Caution + " Still stuck: " + rules.Numbers(stuck) + ".")
 	}
-	return o, err
+	return o, nil
 }
 
 func postMessage(v *visit) (outcome, error) {
-	return receipt(v.caller().Post(v.Context(), room.PostRequest{Text: v.field("text"), To: v.field("to"), Re: v.ref("re")}))
+	return receipt(v.caller().Post(v.Context(), room.PostRequest{
+		Text: v.field("text"), To: v.field("to"), For: v.field("for"), Re: v.ref("re"), Kind: v.field("kind"), Verb: v.field("verb"), Panic: v.checked("panic"),
+	}))
+}
+
+func redact(v *visit) (outcome, error) {
+	done, err := v.caller().Redact(v.Context(), room.Ref(v.PathValue("need")))
+	if err != nil {
+		return outcome{}, err
+	}
+	return outcome{Said: "The words of " + rules.Number(done.Entry) + " are erased."}, nil
 }
 
 func answerQuestion(v *visit) (outcome, error) {
@@ -138,18 +110,36 @@ func answerQuestion(v *visit) (outcome, error) {
 	return receipt(v.caller().Rule(v.Context(), room.RuleRequest{Ruling: rules.Dismiss, Need: v.ref("re"), Text: v.field("text")}))
 }
 
-func heed(v *visit) (outcome, error) {
-	return receipt(v.caller().Post(v.Context(), room.PostRequest{Verb: "ack", Re: v.ref("re"), Text: v.field("text")}))
-}
-
 func pause(v *visit) (outcome, error) {
 	return receipt(v.caller().Pause(v.Context(), room.PauseRequest{Direction: v.field("text"), Seat: v.field("seat"), All: v.checked("all")}))
 }
 
 func rule(v *visit) (outcome, error) {
-	return receipt(v.caller().Rule(v.Context(), room.RuleRequest{
-		Ruling: v.field("ruling"), Need: v.ref("need"), Seat: v.field("seat"), All: v.checked("all"), Next: v.ref("next"), Text: v.field("text"),
-	}))
+	return v.rule(room.RuleRequest{Ruling: v.field("ruling"), Need: v.ref("need"), Seat: v.field("seat"), All: v.checked("all"), Next: v.ref("next")})
+}
+
+// rule posts a ruling with the form's note. Unless the form says so, it is refused if it would leave other needs stuck.
+func (v *visit) rule(req room.RuleRequest) (outcome, error) {
+	req.Text, req.Children = v.field("text"), v.checked("children")
+	var conditions []condition
+	if req.Ruling == rules.Invalidated && !v.checked("strand") {
+		conditions = append(conditions, strandsNone(append([]room.Ref{req.Need}, req.Also...), req.Children))
+	}
+	return receipt(v.caller(conditions...).Rule(v.Context(), req))
+}
+
+// work is what a person does to a need as its holder.
+func work(v *visit) (outcome, error) {
+	ctx, c, need, text := v.Context(), v.caller(), room.Ref(v.PathValue("need")), v.field("text")
+	switch v.field("do") {
+	case "claim":
+		return receipt(c.Claim(ctx, room.ClaimRequest{Need: need}))
+	case "done":
+		return receipt(c.Done(ctx, room.DoneRequest{Need: need, Shipped: text, Where: v.field("where"), Commit: v.field("commit")}))
+	case "release":
+		return receipt(c.Release(ctx, room.ReleaseRequest{Need: need, Why: text}))
+	}
+	return receipt(c.Status(ctx, room.StatusRequest{Need: need, Doing: text, Note: v.field("note")}))
 }
 
 func approve(v *visit) (outcome, error) {
@@ -160,8 +150,20 @@ func approve(v *visit) (outcome, error) {
 }
 
 func extend(v *visit) (outcome, error) {
-	_, err := v.caller().Extend(v.Context(), room.ExtendRequest{Handle: v.PathValue("handle")})
-	return outcome{Said: "You extended " + v.PathValue("handle") + "."}, err
+	seats, err := v.caller().Extend(v.Context(), room.ExtendRequest{Handle: v.PathValue("handle")})
+	if err != nil {
+		return outcome{}, err
+	}
+	return outcome{Said: seats[0].Handle + " now ends " + wording.Date(seats[0].Ends) + "."}, nil
+}
+
+func extendAll(v *visit) (outcome, error) {
+	length, err := rules.ParseSpan(v.field("ends"))
+	if err != nil {
+		return outcome{}, err
+	}
+	seats, err := v.caller().Extend(v.Context(), room.ExtendRequest{All: true, For: length})
+	return outcome{Said: "You extended " + text.Count(len(seats), "seat") + "."}, err
 }
 
 func withdraw(v *visit) (outcome, error) {

@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -161,7 +160,7 @@ func TestADayAtTheDesk(t *testing.T) {
 func TestConsentAndACheckedInReturn(t *testing.T) {
 	t.Parallel()
 	b, p := openTab(t), newProject(t)
-	must(chromedp.Call(b.ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "Asia/Tokyo"}))(t)
+	b.inZone("Asia/Tokyo")
 	b.signIn(p.serve("127.0.0.1:0").Desk)
 	r := must(room.Open(room.Options{Home: p.home + "/.dispatch", Dir: p.dir}))(t)
 	t.Cleanup(func() { check(t, r.Close()) })
@@ -280,6 +279,10 @@ func TestUpdatesLeaveThePersonAlone(t *testing.T) {
 	s.status(api, "blocker", "Cannot go on")
 	b.sees("#posts", "Cannot go on")
 	b.do(chromedp.KeyEvent(kb.Enter))
+	b.sees("#ruling-assign .refusal", "Cannot go on")
+	b.caughtUp(s)
+	b.steady("#ruling-assign button")
+	b.do(chromedp.KeyEvent(kb.Enter))
 	b.sees(".lead", "web")
 	b.visit("/seats/api/consent")
 	b.click("[value=session]")
@@ -308,8 +311,9 @@ func TestMarkupShowsAsText(t *testing.T) {
 	}
 	b.sees("#stream", "attached")
 	clean("the patched desk")
-	for _, path := range []string{"/waiting", "/needs?state=all", "/stream", "/search?q=onerror", "/search?q=%3Cx-bad+id=x%3E", "/needs?tag=%3Cx-bad+id=x%3E",
-		"/timeline", "/graph", "/seats", "/seats/one", "/n/" + string(needs[0]), "/n/" + string(needs[2]), "/n/" + string(task)} {
+	for _, path := range []string{"/waiting", "/needs?state=all", "/stream", "/search?q=onerror", "/search?q=%3Cx-bad+id=x%3E", "/needs?tag=%3Cx-bad+id=x%3E", "/needs?view=tree", "/team",
+		"/timeline", "/graph", "/seats", "/seats/one", "/n/" + string(needs[0]), "/n/" + string(needs[2]),
+		"/n/" + string(needs[0]) + "/review", "/n/" + string(needs[0]) + "/edit", "/n/" + string(task)} {
 		b.visit(path)
 		clean(path)
 	}
@@ -329,7 +333,7 @@ func TestAnotherSitesFormIsRefused(t *testing.T) {
 	}))
 	defer other.Close()
 	b.do(chromedp.Navigate(other.URL))
-	b.click("button")
+	b.do(chromedp.Click(chromedp.CSS("button")))
 	b.sees("body", "another site's pages are refused")
 	equal(t, "the newest post", s.last().Post.Verb, record.Seat)
 }

@@ -11,7 +11,10 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	cdpage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
+	"dispatchroom/internal/gittest"
+	"dispatchroom/internal/pgtest"
 	"dispatchroom/internal/testbin"
 )
 
@@ -24,7 +27,8 @@ var chromium struct {
 }
 
 func TestMain(m *testing.M) {
-	m.Run()
+	gittest.Isolate()
+	pgtest.Main(m)
 	if chromium.stop != nil {
 		chromium.stop()
 	}
@@ -32,7 +36,7 @@ func TestMain(m *testing.M) {
 
 func startChromium(path string) {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+		chromedp.Flag("host-resolver-rules", "MAP "+proxyHost+" 127.0.0.1"), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, stop := chromedp.NewContext(allocator)
 	chromium.ctx, chromium.err = ctx, chromedp.Do(ctx)
@@ -119,8 +123,46 @@ func (b *tab) gone(selector string) {
 
 func (b *tab) click(selector string) {
 	b.t.Helper()
-	b.until("document.querySelector(%q)", selector)
+	b.steady(selector)
 	b.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+// steady waits, as a person who reads would, until a control has stood still for a moment.
+func (b *tab) steady(selector string) {
+	b.t.Helper()
+	b.until("!fetching && !(document.querySelector(%q).form?.steadyAt > performance.now())", selector)
+}
+
+// press moves the focus to a control with the Tab key, from the start of its section, and types there.
+func (b *tab) press(selector, keys string) {
+	b.t.Helper()
+	b.until("document.querySelector(%q).checkVisibility()", selector)
+	// The stops before the section that has it would only take time.
+	b.eval(fmt.Sprintf(`(document.querySelector(%q).closest("section, form:not(section *)").querySelector("a, summary, button, input:not([type=hidden]), textarea").focus())`, selector))
+	for range 50 {
+		switch b.eval(fmt.Sprintf("document.activeElement.compareDocumentPosition(document.querySelector(%q)) & 6", selector)) {
+		case "0":
+			b.do(chromedp.KeyEvent(keys))
+			return
+		case "2": // it comes before
+			b.do(chromedp.KeyEvent(kb.Tab, chromedp.KeyModifiers(kb.ModifierShift)))
+		default:
+			b.do(chromedp.KeyEvent(kb.Tab))
+		}
+	}
+	b.t.Fatalf("Tab does not reach %s", selector)
+}
+
+// text returns the words of all that a selector finds.
+func (b *tab) text(selector string) string {
+	b.t.Helper()
+	return b.eval(fmt.Sprintf(`[...document.querySelectorAll(%q)].map((e) => e.textContent.replace(/\s+/g, " ").trim()).join("|")`, selector))
+}
+
+func (b *tab) phone() { b.do(chromedp.EmulateViewport(375, 700)) }
+
+func (b *tab) inZone(name string) {
+	must(chromedp.Call(b.ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: name}))(b.t)
 }
 
 func (b *tab) write(selector, words string) {
@@ -145,7 +187,7 @@ func (b *tab) follow(address string) {
 func (b *tab) signIn(link string) {
 	b.t.Helper()
 	b.follow(link)
-	b.click("button")
+	b.do(chromedp.Click(chromedp.CSS("button")))
 	b.sees("#live", "Live")
 }
 

@@ -3,6 +3,7 @@ package desk
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"dispatchroom/internal/desk/signin"
@@ -18,6 +19,18 @@ type consentForm struct {
 	Gone    bool // the return that the address names no longer waits
 	Custody string
 	Dials   rules.Dials // those that a person has set
+}
+
+// A secret is a pairing code, a token or a sign-in link. It is in the one answer to its form, and at no address.
+type secret struct {
+	Invitation *room.Invitation
+	Token      *room.Token
+	Person     string
+	Link       string
+}
+
+func (s secret) outcome() outcome {
+	return outcome{page: func(p *page) { p.Title, p.Tab, p.template, p.Data = "Access", "seats", "secret", s }}
 }
 
 func invitePage(_ *visit, p *page) error {
@@ -62,9 +75,7 @@ func (v *visit) grantLength() (now room.Time, length time.Duration, err error) {
 		span, err := rules.ParseSpan(v.field("ends"))
 		return now, time.Duration(span), err
 	}
-	// The script sends the minutes by which the browser's zone is behind UTC on that date. Without it the page says UTC.
-	behind, _ := strconv.ParseInt(v.field("zone"), 10, 16)
-	date, err := time.ParseInLocation("2006-01-02T15:04", v.field("date"), time.FixedZone("", -60*int(behind)))
+	date, err := time.ParseInLocation("2006-01-02T15:04", v.field("date"), v.zone())
 	if length = date.Sub(now.Time()); err != nil || length <= 0 || date.Year() > now.Time().Year()+100 {
 		return 0, 0, rules.Refuse(rules.Invalid, "The end date is incomplete, has passed, or is over 100 years away.").Then("Pick a day and a time to come.")
 	}
@@ -77,10 +88,10 @@ func invite(v *visit) (outcome, error) {
 		return outcome{}, err
 	}
 	inv, err := v.caller().Invite(v.Context(), room.InviteRequest{
-		Handle: v.field("handle"), Roles: v.phrases("roles"), Chair: v.checked("chair"), Steward: v.field("steward"),
+		Handle: v.field("handle"), Roles: v.phrases("roles"), Chair: v.checked("chair"), Reviewer: v.checked("reviewer"), Steward: v.field("steward"),
 		Custody: v.field("custody"), For: room.Span(length), Autonomy: v.field("autonomy"), Cadence: v.field("cadence"), New: true,
 	})
-	return outcome{secret: &secret{Invitation: inv}}, err
+	return secret{Invitation: inv}.outcome(), err
 }
 
 func newCode(v *visit) (outcome, error) {
@@ -89,7 +100,19 @@ func newCode(v *visit) (outcome, error) {
 		return outcome{}, err
 	}
 	inv, err := v.caller().Invite(v.Context(), room.InviteRequest{Handle: seat.Handle})
-	return outcome{secret: &secret{Invitation: inv}}, err
+	return secret{Invitation: inv}.outcome(), err
+}
+
+func newToken(v *visit) (outcome, error) {
+	seat, err := v.room.Profile(v.Context(), v.PathValue("handle")) // a token for an unknown handle would seat it
+	if err != nil {
+		return outcome{}, err
+	}
+	token, err := v.caller().Token(v.Context(), room.TokenRequest{Handle: seat.Handle, Void: v.checked("void")})
+	if v.checked("void") {
+		return outcome{Said: seat.Handle + " has no token now."}, err
+	}
+	return secret{Token: token}.outcome(), err
 }
 
 func seatPerson(v *visit) (outcome, error) {
@@ -107,11 +130,16 @@ func (v *visit) linkFor(person string) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	return outcome{secret: &secret{Person: link.Person, Link: LinkURL(serve.PrivateHost.ReplaceAllString(address(v.Request), "127.0.0.1"), link)}}, nil
+	return secret{Person: link.Person, Link: LinkURL(serve.PrivateHost.ReplaceAllString(address(v.Request), "127.0.0.1"), link)}.outcome(), nil
 }
 
 // consent records what the steward changed and, if the form is about a return, approves that.
 func consent(v *visit) (outcome, error) {
+	if v.checked("deny") || strings.TrimSpace(v.field("reason")) != "" { // the room refuses an approval with a reason
+		o, err := approve(v)
+		o.Go = "/"
+		return o, err
+	}
 	now, length, err := v.grantLength()
 	if err != nil {
 		return outcome{}, err
@@ -125,6 +153,9 @@ func consent(v *visit) (outcome, error) {
 	}
 	if v.PostForm.Has("chair") {
 		grant.Chair = new(v.checked("chair"))
+	}
+	if v.PostForm.Has("reviewer") {
+		grant.Reviewer = new(v.checked("reviewer"))
 	}
 	if grant.Version, err = strconv.ParseInt(v.field("version"), 10, 64); err != nil || grant.Version <= 0 {
 		return outcome{}, rules.Refuse(rules.Invalid, "The form does not say which grant you saw.").Then("Reload the page.")

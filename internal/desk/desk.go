@@ -6,15 +6,18 @@
 // again and patches in the difference. So there is one rendering of everything,
 // and a browser that has missed any number of events needs only one fetch.
 //
-// The desk decides nothing: each form is one call to [room] as the person who is signed in.
+// The desk decides nothing: each form is one call to [room] as the person who is
+// signed in, on the condition that what the form is about is still as they saw it.
 package desk
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"net/http"
 
+	"dispatchroom/internal/desk/diff"
 	"dispatchroom/internal/desk/signin"
+	"dispatchroom/internal/engine"
 	"dispatchroom/internal/serve"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
@@ -23,18 +26,20 @@ import (
 
 type desk struct {
 	*serve.Server
-	cookie string // its name
+	roomID string
+	cookie string       // its name
+	diffs  *diff.Reader // nil if the server has no repository
 }
 
 // A visit is one request of a person who is signed in.
 type visit struct {
 	*http.Request
 	room   *room.Room
+	roomID string
+	cookie string // the name of the sign-in's
 	me     *room.Seat
 	secret string
 }
-
-func (v *visit) caller() *room.Caller { return v.room.As(v.me.Handle, record.ViaWeb) }
 
 // A handler answers a visit, or returns why it did not.
 type handler func(http.ResponseWriter, *visit) error
@@ -47,7 +52,12 @@ func Mount(ctx context.Context, s *serve.Server) error {
 		return err
 	}
 	// Browsers share cookies between the ports of a host, so each room names its own.
-	s.Handle("/", (&desk{s, "desk-" + digest("cookie " + info.ID)[:8]}).routes())
+	d := &desk{Server: s, roomID: info.ID, cookie: "desk-" + digest("cookie " + info.ID)[:8]}
+	origin := (*engine.Engine)(s.Room).Origin()
+	if tree := cmp.Or(origin.Project, origin.Tree); tree != nil && tree.InGit() {
+		d.diffs = &diff.Reader{Repo: tree.Repo()}
+	}
+	s.Handle("/", d.routes())
 	if info.Frozen {
 		s.Log.Warn("the room is frozen, so nobody new can sign in to the desk")
 		return nil
@@ -71,6 +81,11 @@ func (d *desk) routes() http.Handler {
 		"GET /needs":                  show(needsPage),
 		"GET /needs/new":              show(newNeedPage),
 		"GET /n/{need}":               show(threadPage),
+		"GET /n/{need}/edit":          show(editPage),
+		"GET /n/{need}/review":        show(d.reviewPage),
+		"GET /n/{need}/log":           show(logPage),
+		"GET /team":                   show(teamPage),
+		"GET /plan":                   show(planPage),
 		"GET /stream":                 show(streamPage),
 		"GET /search":                 show(searchPage),
 		"GET /timeline":               show(timelinePage),
@@ -83,13 +98,19 @@ func (d *desk) routes() http.Handler {
 		"GET /assets/{name}":          asset,
 
 		"POST /needs":                   act(postNeed),
+		"POST /needs/change":            act(changeSeveral),
+		"POST /n/{need}/edit":           act(editNeed),
+		"POST /n/{need}/work":           act(work),
+		"POST /n/{need}/redact":         act(redact),
+		"POST /plan":                    act(postPlan),
 		"POST /post":                    act(postMessage),
 		"POST /answer":                  act(answerQuestion),
-		"POST /heed":                    act(heed),
 		"POST /pause":                   act(pause),
 		"POST /rule":                    act(rule),
 		"POST /invite":                  act(invite),
 		"POST /people":                  act(seatPerson),
+		"POST /seats/extend":            act(extendAll),
+		"POST /seats/{handle}/token":    act(newToken),
 		"POST /seats/{handle}/approve":  act(approve),
 		"POST /seats/{handle}/consent":  act(consent),
 		"POST /seats/{handle}/extend":   act(extend),
@@ -138,27 +159,3 @@ func (d *desk) guard(h handler) http.Handler {
 		}
 	})
 }
-
-// refuse tells a signed-in person why not: as JSON for the script to put into their form, or else as a page.
-func (d *desk) refuse(w http.ResponseWriter, v *visit, err error) {
-	status, why := http.StatusInternalServerError, "The desk failed at this. The server's log has the cause."
-	if refusal, ok := errors.AsType[*room.Error](err); ok {
-		status, why = serve.Status(err), refusal.ForPerson()
-	}
-	if status == http.StatusUnauthorized {
-		status = http.StatusConflict // it is the seat acted on that has ended: the visitor's was checked at the door
-	} else if status >= http.StatusInternalServerError {
-		d.Log.Error("the desk failed", "route", v.Pattern, "error", err)
-	}
-	if v.Method == http.MethodGet || !v.scripted() {
-		p := v.page()
-		p.Title, p.template, p.Data = "That did not work", "refusal", why
-		if p.render(w, status) == nil {
-			return
-		}
-	}
-	serve.Error(w, status, why)
-}
-
-// scripted reports whether the desk's script sent the request, rather than the browser for a form.
-func (v *visit) scripted() bool { return v.Header.Get("Accept") == "application/json" }

@@ -84,7 +84,7 @@ func (d *desk) visitor(req *http.Request) (*visit, error) {
 		return nil, err
 	}
 	me, err := signin.Visitor(req.Context(), d.Room, cookie.Value)
-	return &visit{Request: req, room: d.Room, me: me, secret: cookie.Value}, err
+	return &visit{Request: req, room: d.Room, roomID: d.roomID, cookie: d.cookie, me: me, secret: cookie.Value}, err
 }
 
 // offerSignIn only asks. Chat apps, mail scanners and browsers fetch links

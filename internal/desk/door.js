@@ -3,6 +3,7 @@
 const page = document.querySelector("main");
 page.hidden = true;
 (async () => {
+  if (location.protocol !== "http:") throw new Error("a certificate has no other name");
   const there = new URL(location);
   there.hostname = localStorage.desk ||= `desk-${crypto.randomUUID().slice(-12)}.localhost`;
   await fetch(there.origin + "/health", { mode: "no-cors", signal: AbortSignal.timeout(3000) });

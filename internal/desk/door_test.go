@@ -19,9 +19,14 @@ import (
 
 // forms lists every address that takes a form, with fields that the room would accept from the owner.
 var forms = map[string]string{
-	"/needs": "title=x", "/post": "text=x", "/answer": "re=1&text=x", "/heed": "re=1", "/pause": "all=1&text=x", "/rule": "ruling=complete&need=8", "/invite": "handle=x", "/people": "handle=y",
+	"/needs": "title=x", "/post": "text=x", "/answer": "re=1&text=x", "/pause": "all=1&text=x", "/rule": "ruling=complete&need=8", "/invite": "handle=x", "/people": "handle=y",
 	"/seats/api/approve": "request=x", "/seats/api/consent": "version=1&ends=1h", "/seats/api/extend": "", "/seats/api/code": "", "/seats/owner/link": "",
 	"/seats/api/revoke": "", "/seats/api/withdraw": "", "/signout": "",
+	"/needs/change": "need=8&do=priority&value=1", "/n/8/edit": "title=x", "/n/8/work": "do=claim", "/n/8/redact": "", "/plan": "plan=x", "/seats/extend": "ends=1h", "/seats/api/token": "",
+}
+
+func routeOf(action string) string {
+	return regexp.MustCompile(`^/n/\d+/`).ReplaceAllString(regexp.MustCompile(`^/seats/[\w-]+/`).ReplaceAllString(action, "/seats/api/"), "/n/8/")
 }
 
 func TestWithoutACredentialOnlyTheDoorAnswers(t *testing.T) {
@@ -81,7 +86,7 @@ func TestTheCookieAndThePolicyAreStrict(t *testing.T) {
 			"default-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'")
 		equal(t, "caching", page.header.Get("Cache-Control"), "no-store")
 		for _, action := range regexp.MustCompile(`method="post" action="([^"]*)"`).FindAllStringSubmatch(page.body, -1) {
-			_, known := forms[regexp.MustCompile(`^/seats/\w+/`).ReplaceAllString(action[1], "/seats/api/")]
+			_, known := forms[routeOf(action[1])]
 			equal(t, "whether the tests know the form "+action[1], known, true)
 		}
 	}
@@ -94,7 +99,7 @@ func TestTheCookieIsSecureBehindTLS(t *testing.T) {
 	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	req.Header.Set("Origin", "https://room.example.com")
 	got := httptest.NewRecorder()
-	(&desk{&serve.Server{Room: s.Room}, "desk"}).signIn(got, req)
+	(&desk{Server: &serve.Server{Room: s.Room}, cookie: "desk"}).signIn(got, req)
 	equal(t, "whether the cookie is secure", must(http.ParseSetCookie(got.Header().Get("Set-Cookie")))(t).Secure, true)
 }
 
@@ -133,7 +138,7 @@ func TestAStewardGovernsOnlyTheirOwnSeats(t *testing.T) {
 
 	ops.get("/seats").is(t, http.StatusOK).lacks(t, "invited")
 	ops.get("/seats/mine/consent").is(t, http.StatusOK, `name="roles"`).lacks(t, `name="steward"`, `name="chair"`)
-	ops.get("/").is(t, http.StatusOK, "Nothing waits on you", "Pause mine").lacks(t, "Pause theirs", "Pause the room", request)
+	ops.get("/").is(t, http.StatusOK, "Nothing waits on you", "Pause mine").lacks(t, "Pause theirs", `id="pause-room"`, request)
 	ops.get("/seats/theirs").is(t, http.StatusOK).lacks(t, "Revoke", "/consent", "pairing code")
 	ops.get("/n/"+string(need)).is(t, http.StatusOK).lacks(t, `action="/rule"`)
 	ops.get("/seats/theirs/consent").is(t, http.StatusForbidden, "does not answer for theirs")
@@ -143,6 +148,7 @@ func TestAStewardGovernsOnlyTheirOwnSeats(t *testing.T) {
 		{"/seats/owner/link"}, {"/seats/owner/revoke"}, {"/pause", "seat", "theirs", "text", "stop"}, {"/pause", "all", "1", "text", "stop"},
 		{"/rule", "ruling", "complete", "need", string(need)}, {"/people", "handle", "friend"},
 		{"/seats/mine/consent", "version", s.version("mine"), "chair", "1"}, {"/seats/mine/consent", "version", s.version("mine"), "steward", "owner"},
+		{"/seats/theirs/token"}, {"/n/" + string(need) + "/edit", "title", "Mine"}, {"/n/" + string(need) + "/redact"}, {"/needs/change", "need", string(need), "do", "complete"},
 		{"/seats/invited/withdraw"}, {"/answer", "re", string(need), "dismiss", "1"},
 		{"/invite", "handle", "boss", "chair", "1"}, {"/invite", "handle", "spy", "steward", "owner"},
 	} {

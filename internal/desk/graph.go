@@ -15,6 +15,7 @@ type drawing struct {
 	Width, Height int
 	Nodes         []*node
 	Edges         []edge
+	Filters       []filter
 }
 
 type node struct {
@@ -22,27 +23,39 @@ type node struct {
 	X, Y int
 
 	before, after []*node
-	ancestors     map[*node]bool
+	links         map[*node]views.Link // from each of before
+	ancestors     map[*node]bool       // true for those that still hold it up
 	column, row   int
 	placed        bool
 }
 
 type edge struct {
-	Path, Class string
+	views.Link
+	To   int64
+	Path string
 }
 
 const (
 	nodeWidth, nodeHeight = 220, 84
 	gapAcross, gapDown    = 56, 18
+	screenColumns         = 5
 	margin                = 6
 )
 
 func graphPage(v *visit, p *page) error {
-	g, err := views.ReadGraph(v.Context(), v.room, room.Ref(v.URL.Query().Get("need")))
+	query := v.URL.Query()
+	scope := views.Scope{Around: room.Ref(query.Get("need")), Epic: room.Ref(query.Get("parent")), Tag: query.Get("tag"), Plan: query.Get("plan")}
+	g, err := views.ReadGraph(v.Context(), v.room, scope)
 	if err != nil {
 		return err
 	}
-	p.Title, p.Tab, p.template, p.Data = "Dependencies", "graph", "graph", layOutGraph(g)
+	d := layOutGraph(g)
+	var epics []choice
+	for _, n := range g.Epics {
+		epics = append(epics, choice{Label: fmt.Sprintf("#%d %s", n.N, n.Title), Value: string(room.N(n.N))})
+	}
+	d.Filters = []filter{v.filter("Plan", "plan", counted(g.Facets.Plans)), v.filter("Epic", "parent", epics), v.filter("Tag", "tag", counted(g.Facets.Tags))}
+	p.Title, p.Tab, p.template, p.Data = "Dependencies", "graph", "graph", d
 	return nil
 }
 
@@ -55,13 +68,27 @@ func layOutGraph(g *views.Graph) drawing {
 	}
 	slices.SortFunc(d.Nodes, func(a, b *node) int { return cmp.Compare(a.N, b.N) })
 	for _, n := range d.Nodes {
-		n.link(byNumber)
+		n.link(g, byNumber)
 	}
-	top := 0
-	for _, n := range d.Nodes {
-		if !n.placed {
-			top = place(n.family(nil), top)
+	order := slices.Clone(d.Nodes)
+	if g.Newest {
+		slices.Reverse(order)
+	}
+	// Families stand side by side as far as they fit a screen.
+	var left, top, bottom int
+	for _, n := range order {
+		if n.placed {
+			continue
 		}
+		family := n.family(nil)
+		columns, rows := place(family)
+		if left > 0 && left+columns > screenColumns {
+			left, top = 0, bottom
+		}
+		for _, n := range family {
+			n.X, n.Y = margin+(left+n.column)*(nodeWidth+gapAcross), margin+(top+n.row)*(nodeHeight+gapDown)
+		}
+		left, bottom = left+columns, max(bottom, top+rows)
 	}
 	for _, n := range d.Nodes {
 		d.Width, d.Height = max(d.Width, n.X+nodeWidth+margin), max(d.Height, n.Y+nodeHeight+gapDown)
@@ -72,24 +99,28 @@ func layOutGraph(g *views.Graph) drawing {
 	return d
 }
 
-// link finds a node's column and its edges, leaving out each edge that a longer path implies.
-func (n *node) link(byNumber map[int64]*node) {
+// link finds a node's column and its edges. It leaves out an edge that a longer path
+// implies, but one that holds the node up only if all of that path does too.
+func (n *node) link(g *views.Graph, byNumber map[int64]*node) {
 	if n.ancestors != nil {
 		return
 	}
-	n.ancestors = map[*node]bool{}
-	for _, number := range n.After {
-		if first := byNumber[number]; first != nil {
-			first.link(byNumber)
-			n.before, n.column = append(n.before, first), max(n.column, first.column+1)
-			for ancestor := range first.ancestors {
-				n.ancestors[ancestor] = true
-			}
+	n.ancestors, n.links = map[*node]bool{}, map[*node]views.Link{}
+	for _, link := range g.Links[n.N] {
+		first := byNumber[link.From]
+		first.link(g, byNumber)
+		n.links[first], n.before, n.column = link, append(n.before, first), max(n.column, min(first.column+1, views.MaxGraph))
+		for ancestor, holds := range first.ancestors {
+			n.ancestors[ancestor] = n.ancestors[ancestor] || holds && link.State == views.Unmet
 		}
 	}
-	n.before = slices.DeleteFunc(n.before, func(first *node) bool { return n.ancestors[first] })
+	n.before = slices.DeleteFunc(n.before, func(first *node) bool {
+		holds, implied := n.ancestors[first]
+		state := n.links[first].State
+		return implied && state == views.Met || holds && state == views.Unmet
+	})
 	for _, first := range n.before {
-		n.ancestors[first], first.after = true, append(first.after, n)
+		n.ancestors[first], first.after = n.links[first].State == views.Unmet, append(first.after, n)
 	}
 }
 
@@ -104,9 +135,9 @@ func (n *node) family(all []*node) []*node {
 	return all
 }
 
-// place gives connected nodes their rows from top down, each as near to its
-// prerequisites as it can be, and returns the first row below them.
-func place(family []*node, top int) (below int) {
+// place gives connected nodes their rows, each as near to its prerequisites as
+// it can be, and returns how many columns and rows they take.
+func place(family []*node) (width, height int) {
 	var columns [views.MaxGraph + 1][]*node
 	for _, n := range family {
 		if len(n.before) == 0 && len(n.after) > 0 {
@@ -125,15 +156,14 @@ func place(family []*node, top int) (below int) {
 		slices.SortStableFunc(column, func(a, b *node) int {
 			return cmp.Or(cmp.Compare(min(len(b.before), 1), min(len(a.before), 1)), cmp.Compare(a.row, b.row))
 		})
-		free := top
+		free := 0
 		for _, n := range column {
 			n.row = max(n.row, free)
-			n.X, n.Y = margin+n.column*(nodeWidth+gapAcross), margin+n.row*(nodeHeight+gapDown)
-			free = n.row + 1
+			free, width = n.row+1, n.column+1
 		}
-		below = max(below, free)
+		height = max(height, free)
 	}
-	return below
+	return width, height
 }
 
 // connect draws an edge. One that skips columns runs in the gap between two rows, so it passes through no need.
@@ -142,17 +172,12 @@ func connect(from, to *node) edge {
 		return fmt.Sprintf(" C%d %d %[1]d %[3]d %d %[3]d", x+gapAcross/2, y, endY, x+gapAcross)
 	}
 	x, y := from.X+nodeWidth, from.Y+nodeHeight/2
-	e := edge{Path: fmt.Sprintf("M%d %d", x, y), Class: "met"}
+	e := edge{Path: fmt.Sprintf("M%d %d", x, y), Link: to.links[from], To: to.N}
 	if to.column > from.column+1 {
 		gap := from.Y + nodeHeight + gapDown/2
 		e.Path += curve(x, y, gap) + fmt.Sprintf(" H%d", to.X-gapAcross)
 		x, y = to.X-gapAcross, gap
 	}
 	e.Path += curve(x, y, to.Y+nodeHeight/2)
-	if slices.Contains(to.Dead, from.N) {
-		e.Class = "dead"
-	} else if slices.Contains(to.Waits, from.N) {
-		e.Class = "unmet"
-	}
 	return e
 }

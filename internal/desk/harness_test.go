@@ -32,8 +32,14 @@ type stage struct {
 
 func newStage(t testing.TB) *stage {
 	t.Helper()
+	return stageAt(t, t.TempDir(), "storefront")
+}
+
+// stageAt returns one whose server runs in a folder, on the room with a name or an address.
+func stageAt(t testing.TB, dir, name string) *stage {
+	t.Helper()
 	s := &stage{t: t}
-	s.opts = room.Options{Home: t.TempDir(), Dir: t.TempDir(), Room: "storefront", Now: func() time.Time { return time.Now().Add(time.Duration(s.ahead.Load())) }}
+	s.opts = room.Options{Home: t.TempDir(), Dir: dir, Room: name, Now: func() time.Time { return time.Now().Add(time.Duration(s.ahead.Load())) }}
 	s.Room = must(room.Open(s.opts))(t)
 	s.owner = s.As(room.Owner, record.ViaCLI)
 	t.Cleanup(func() { check(t, s.Close()) })
@@ -43,8 +49,12 @@ func newStage(t testing.TB) *stage {
 
 // serve serves a room's desk until the test ends, and returns its address.
 func (s *stage) serve(r *room.Room) string {
+	return s.serveWith(r, serve.Config{Listen: "127.0.0.1:0"}).URL()
+}
+
+func (s *stage) serveWith(r *room.Room, config serve.Config) *serve.Server {
 	s.t.Helper()
-	server := must(serve.Listen(s.t.Context(), r, serve.Config{Listen: "127.0.0.1:0"}))(s.t)
+	server := must(serve.Listen(s.t.Context(), r, config))(s.t)
 	check(s.t, Mount(s.t.Context(), server))
 	ctx, stop := context.WithCancel(context.Background())
 	stopped := make(chan error)
@@ -53,7 +63,7 @@ func (s *stage) serve(r *room.Room) string {
 		stop()
 		check(s.t, <-stopped)
 	})
-	return server.URL()
+	return server
 }
 
 func (s *stage) pass(d time.Duration) { s.ahead.Add(int64(d)) }
@@ -99,6 +109,20 @@ func (s *stage) need(title string, after ...room.Ref) room.Ref {
 func (s *stage) post(req room.NeedRequest) room.Ref {
 	s.t.Helper()
 	return room.N(must(s.owner.Need(s.t.Context(), req))(s.t).Need.N)
+}
+
+func (s *stage) rule(ruling string, need room.Ref) {
+	s.t.Helper()
+	must(s.owner.Rule(s.t.Context(), room.RuleRequest{Ruling: ruling, Need: need}))(s.t)
+}
+
+// inReview has an agent hand in a new need.
+func (s *stage) inReview(agent *room.Caller, title, shipped string) room.Ref {
+	s.t.Helper()
+	need := s.post(room.NeedRequest{Title: &title, Review: new(true)})
+	s.claim(agent, need)
+	s.done(agent, shipped, "main")
+	return need
 }
 
 func (s *stage) claim(c *room.Caller, need room.Ref) {

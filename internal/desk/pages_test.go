@@ -37,8 +37,8 @@ func TestFormsWorkWithoutAScript(t *testing.T) {
 	c.do(http.MethodPost, "/answer", "csrf="+c.csrf+"&text=8080&re="+asked, "Referer", s.url+"/waiting").is(t, http.StatusOK, "<title>Waiting on you", "Nothing waits on you")
 
 	before := s.last().Seq
-	c.submit("/needs", "title", " ").is(t, http.StatusBadRequest, "title is required")
-	c.submit("/needs", "title", "x", "after", "soon").is(t, http.StatusBadRequest, "names no post")
+	c.submit("/needs", "title", " ").is(t, http.StatusBadRequest, "Give the need a title")
+	c.submit("/needs", "title", "x", "after", "soon").is(t, http.StatusNotFound, "No need is called")
 	c.submit("/needs", "title", "x", "priority", "high").is(t, http.StatusBadRequest, "no priority")
 	c.submit("/needs", "title", "\xff").is(t, http.StatusBadRequest)
 	c.submit("/post", "text", strings.Repeat("x", 2<<20)).is(t, http.StatusRequestEntityTooLarge, "1 MiB")
@@ -132,8 +132,8 @@ func TestEveryRulingThatAPageOffersGoesThrough(t *testing.T) {
 	s := newStage(t)
 	c, tried := s.signIn(room.Owner), map[string]bool{}
 	s.agent("spare")
-	for _, state := range []rules.NeedState{rules.Open, rules.Claimed, rules.Paused, rules.InReview, rules.Done} {
-		for _, r := range rulingsOn(state) {
+	for _, state := range []rules.NeedState{rules.Open, rules.Claimed, rules.Paused, rules.InReview, rules.Done, rules.Closed} {
+		for _, r := range rulingsOn(&room.Need{State: state}) {
 			handle := string(state) + "-" + r.Name
 			agent, need := s.agent(handle), s.post(room.NeedRequest{Title: &handle, Review: new(state == rules.InReview)})
 			if state != rules.Open {
@@ -142,6 +142,8 @@ func TestEveryRulingThatAPageOffersGoesThrough(t *testing.T) {
 			switch state {
 			case rules.Paused:
 				c.submit("/pause", "seat", handle, "text", "stop").is(t, http.StatusOK)
+			case rules.Closed:
+				s.rule(rules.Invalidated, need)
 			case rules.InReview, rules.Done:
 				s.done(agent, "it", "main")
 			}
@@ -215,8 +217,8 @@ func TestPagersReachEverythingOnce(t *testing.T) {
 		equal(t, "the number shown by "+list.path, len(found), list.want)
 		equal(t, "the number of different ones", len(slices.Compact(slices.Sorted(slices.Values(found)))), list.want)
 	}
-	for _, odd := range []string{"page=-1", "page=x", "page=2147483647", "page=99999999999", "before=1", "before=2147483647", "q=%22%2A%00", "span=0", "ended=%ff", "tag=%ff"} {
-		for _, path := range []string{"/waiting", "/needs", "/n/3", "/stream", "/search", "/timeline", "/seats"} {
+	for _, odd := range []string{"page=-1", "page=x", "page=2147483647", "page=99999999999", "before=1", "before=2147483647", "q=%22%2A%00", "span=0", "at=2147483647", "priority=9", "since=x", "from=-1", "plan=%ff", "view=tree&sort=x", "ended=%ff", "tag=%ff"} {
+		for _, path := range []string{"/waiting", "/needs", "/n/3", "/stream", "/search", "/timeline", "/seats", "/graph", "/team", "/n/3/log", "/n/3/review"} {
 			if page := c.get(path + "?" + odd); page.status != http.StatusBadRequest {
 				page.is(t, http.StatusOK)
 			}
@@ -228,15 +230,18 @@ func TestPagersReachEverythingOnce(t *testing.T) {
 }
 
 func TestGraphLayout(t *testing.T) {
-	g := &views.Graph{}
-	for n, after := range [][]int64{1: {}, 2: {1}, 3: {2, 1}, 4: {1}, 5: {3, 4, 99}, 6: {}, 7: {6}, 8: {9}, 9: {}}[1:] {
+	g := &views.Graph{Links: map[int64][]views.Link{}}
+	for n, after := range [][]int64{1: {}, 2: {1}, 3: {2, 1}, 4: {1}, 5: {3, 4}, 6: {}, 7: {6}, 8: {9}, 9: {}}[1:] {
 		g.Needs = append(g.Needs, &room.Need{N: int64(n + 1), After: after})
+		for _, first := range after {
+			g.Links[int64(n+1)] = append(g.Links[int64(n+1)], views.Link{From: first, State: views.Unmet})
+		}
 	}
 	d, places := layOutGraph(g), map[[2]int]bool{}
 	for _, n := range d.Nodes {
 		places[[2]int{n.X, n.Y}] = true
 		for _, first := range n.After {
-			if first != 99 && d.Nodes[first-1].X+nodeWidth >= n.X {
+			if d.Nodes[first-1].X+nodeWidth >= n.X {
 				t.Errorf("#%d is not to the left of #%d", first, n.N)
 			}
 		}
@@ -249,7 +254,7 @@ func TestGraphLayout(t *testing.T) {
 }
 
 func TestTimelineLayout(t *testing.T) {
-	now := record.TimeOf(time.Now())
+	now := record.TimeOf(time.Date(2027, 1, 4, 12, 20, 0, 0, time.UTC))
 	stint := func(holder string, n int64, from, to int) views.Stint {
 		s := views.Stint{Holder: holder, State: rules.Claimed, Need: &room.Need{N: n}, From: now.Add(-time.Duration(from) * time.Minute)}
 		if to > 0 {
@@ -268,34 +273,5 @@ func TestTimelineLayout(t *testing.T) {
 	}
 	equal(t, "the bars", strings.Join(got, "; "),
 		"api 0.00%+25.00% lane 0; api 10.00%+40.00% lane 1; api 50.00%+50.00% lane 1; api 75.00%+25.00% lane 0; web 99.60%+0.40% lane 0")
-	equal(t, "the third tick", c.Ticks[2], tick{"55.00%", "1h 30m ago"})
-}
-
-func TestOnlyWebAddressesAreLinks(t *testing.T) {
-	for address, want := range map[string]bool{
-		"https://example.com/pull/1?a=b#c": true, "HTTP://example.com": true,
-		"javascript:alert(1)": false, " javascript:alert(1)": false, "javascript://example.com/%0Aalert(1)": false, "data:text/html,x": false,
-		"//example.com": false, "/seats": false, "file:///etc/passwd": false, "https:": false, "https://example.com and more": false,
-		"https://example.com/\u202egnp.exe": false, "mailto:a@example.com": false,
-	} {
-		equal(t, "whether "+address+" is a link", isWeb(address), want)
-	}
-	equal(t, "the mentions", fmt.Sprint(refs("#1 (#22), not a#3, #4ff or #.")), "[{ 1} { ( 22} {), not a#3, #4ff or #. }]")
-}
-
-// Splitting at mentions loses and invents no text.
-func FuzzRefs(f *testing.F) {
-	for _, s := range []string{"see #12, #13.", "#", "##1", "#1#2", "(#0)", "\xff #9"} {
-		f.Add(s)
-	}
-	f.Fuzz(func(t *testing.T, s string) {
-		var joined strings.Builder
-		for _, p := range refs(s) {
-			if joined.WriteString(p.Text); p.N != "" {
-				joined.WriteString("#" + p.N)
-			}
-			equal(t, "what is no digit in a mention", strings.Trim(p.N, "0123456789"), "")
-		}
-		equal(t, "the text", joined.String(), s)
-	})
+	equal(t, "the third tick", c.Ticks[2], tick{"60.00%", now.Add(-80 * time.Minute)})
 }

@@ -19,7 +19,7 @@ import (
 var files embed.FS
 
 var templates = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(wording()).ParseFS(files, "templates/*.html"))
+	return template.Must(template.New("").Funcs(functions()).ParseFS(files, "templates/*.html"))
 })
 
 // render writes a page whole or not at all. Cleaning it after escaping takes
@@ -45,12 +45,14 @@ type page struct {
 	Now     room.Time
 	CSRF    string
 	Query   string // in the search box
+	Poll    bool   // it shows something that grows without a post
 	Mark    string // of the room, no later than what the page shows; empty if the page is not live
 	Pause   *room.Post
 	Waiting []matter
 
 	template string
 	waiting  *room.Waiting
+	left     room.Time // when the person's last absence began, until they have read of it
 }
 
 // A part is one value in a page, for a template that needs both.
@@ -62,6 +64,9 @@ type part struct {
 // With returns a value as a part of the page.
 func (p *page) With(it any) part { return part{p, it} }
 
+// Tally counts the room's needs. A page that is not live has none.
+func (p *page) Tally() room.Tally { return p.waiting.Tally }
+
 // Version names the assets of this binary.
 func (*page) Version() string { return assetVersion() }
 
@@ -70,7 +75,7 @@ func (p *page) render(w http.ResponseWriter, status int) error {
 }
 
 func (v *visit) page() *page {
-	return &page{Room: v.room.Name(), Me: v.me, CSRF: v.formToken()}
+	return &page{Room: v.room.Name(), Me: v.me, CSRF: v.formToken(), Now: v.room.Now(), waiting: &room.Waiting{}}
 }
 
 // show makes a live page of a function that fills in its title, template and data.
@@ -84,6 +89,7 @@ func show(fill func(*visit, *page) error) handler {
 			return err
 		}
 		p.Now, p.Pause = p.waiting.Now, p.waiting.RoomPause
+		p.left = v.notePresence(w, p.Now)
 		if p.Waiting, err = matters(v, p.waiting); err != nil {
 			return err
 		}
@@ -95,8 +101,8 @@ func show(fill func(*visit, *page) error) handler {
 }
 
 var assetTypes = map[string]string{
-	"desk.css": "text/css; charset=utf-8", "views.css": "text/css; charset=utf-8",
-	"desk.js": "text/javascript; charset=utf-8", "icon.svg": "image/svg+xml",
+	"desk.css": "text/css; charset=utf-8", "views.css": "text/css; charset=utf-8", "work.css": "text/css; charset=utf-8",
+	"desk.js": "text/javascript; charset=utf-8", "forms.js": "text/javascript; charset=utf-8", "icon.svg": "image/svg+xml",
 }
 
 var assetVersion = sync.OnceValue(func() string {

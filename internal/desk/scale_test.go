@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"net/http"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"dispatchroom/room"
 	"dispatchroom/room/record"
@@ -87,7 +89,13 @@ func (s *stage) fill(z size) {
 // The smallest room that fills every page.
 var small = size{needs: 100, chain: 100, thread: 100, seats: 210, ended: 60, worked: 210, posts: 1408}
 
-var lookedAt = []string{"/", "/waiting", "/needs", "/needs?state=done", "/n/3", "/stream", "/search?q=work", "/timeline", "/graph", "/graph?need=3", "/seats", "/seats?ended", "/seats/agent-1"}
+var lookedAt = []string{
+	"/", "/waiting", "/needs", "/needs?state=done", "/n/3", "/stream", "/search?q=work", "/timeline", "/graph", "/graph?need=3", "/seats", "/seats?ended", "/seats/agent-1",
+	"/n/3?at=3", "/n/3/review", "/needs?state=all&priority=2",
+}
+
+// These read a little of each need: the tree of all that are live, and the report of all that were finished in its time.
+var counting = []string{"/needs?view=tree", "/team"}
 
 // Each row that a page reads costs allocations, so their count shows growth without a clock.
 func TestNoPageGrowsWithTheRoom(t *testing.T) {
@@ -95,16 +103,18 @@ func TestNoPageGrowsWithTheRoom(t *testing.T) {
 		t.Skip("fills a large room")
 	}
 	var allocations [2]map[string]uint64
-	for i, z := range []size{small, {needs: 10_000, chain: 300, thread: 2000, seats: 999, ended: 600, worked: 1000, posts: 19_200}} {
+	for i, z := range []size{small, {needs: 10_000, chain: 300, thread: 10_000, seats: 999, ended: 600, worked: 1000, posts: 27_200}} {
 		s := newStage(t)
 		s.fill(z)
 		c := s.signIn(room.Owner)
 		allocations[i] = map[string]uint64{}
-		for _, path := range lookedAt {
+		for _, path := range slices.Concat(lookedAt, counting) {
 			c.get(path)
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
+			began := time.Now()
 			c.get(path).is(t, http.StatusOK)
+			t.Logf("%s took %v with %d open needs", path, time.Since(began).Round(time.Millisecond), z.needs)
 			runtime.ReadMemStats(&after)
 			allocations[i][path] = after.Mallocs - before.Mallocs
 		}

@@ -2,6 +2,7 @@ package desk
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -81,11 +82,12 @@ func (s *stage) busy() map[string]string {
 		"desk": "/", "waiting": "/waiting", "needs": "/needs", "new": "/needs/new", "thread": "/n/" + string(limiter), "post": "/n/1",
 		"stream": "/stream", "search": "/search?q=account", "timeline": "/timeline", "graph": "/graph", "around": "/graph?need=" + string(hooks),
 		"seats": "/seats", "seat": "/seats/api", "consent": "/seats/docs/consent", "invite": "/invite",
+		"edit": "/n/" + string(limiter) + "/edit", "review": "/n/" + string(limiter) + "/review", "log": "/n/" + string(limiter) + "/log", "plan": "/plan", "team": "/team",
 	}
 }
 
 // Every page fits a desktop and a phone without sideways scrolling, and names each of its controls.
-// With -screenshots it also takes the pictures, of which docs/desk.png is busy-desk-light.png.
+// With -screenshots it also takes the pictures, of which docs/desk.png is team-desk-light.png.
 func TestEveryPageFits(t *testing.T) {
 	t.Parallel()
 	b, s := openTab(t), newStage(t)
@@ -100,7 +102,7 @@ func TestEveryPageFits(t *testing.T) {
 	look := func(scene string, pages map[string]string) {
 		for name, path := range pages {
 			b.visit(path)
-			equal(t, path+": controls without a name", b.eval(`[...document.querySelectorAll("a, button, summary, input:not([type=hidden]), select, textarea")]
+			equal(t, path+": controls without a name", b.eval(`[...document.querySelectorAll("a, button, summary, input:not([type=hidden], :disabled), select, textarea")]
 				.filter((c) => !(c.ariaLabel || c.labels?.length || c.textContent.trim())).map((c) => c.outerHTML)`), "")
 			for _, view := range []struct {
 				name, scheme  string
@@ -110,7 +112,9 @@ func TestEveryPageFits(t *testing.T) {
 					continue
 				}
 				b.do(chromedp.EmulateViewport(view.width, view.height))
-				equal(t, path+" scrolls sideways on "+view.name, b.eval("document.documentElement.scrollWidth > innerWidth"), "false")
+				if b.eval("document.documentElement.scrollWidth > innerWidth") != "false" {
+					t.Errorf("%s scrolls sideways on %s", path, view.name)
+				}
 				equal(t, path+": boxes too narrow to write in on "+view.name,
 					b.eval(`[...document.querySelectorAll("textarea")].filter((box) => box.checkVisibility() && box.offsetWidth < 80).map((box) => box.ariaLabel)`), "")
 				b.prefer(view.scheme)
@@ -118,13 +122,13 @@ func TestEveryPageFits(t *testing.T) {
 			}
 		}
 	}
-	look("empty", map[string]string{"desk": "/", "timeline": "/timeline", "graph": "/graph"})
+	look("empty", map[string]string{"desk": "/", "needs": "/needs", "team": "/team", "timeline": "/timeline", "graph": "/graph"})
 	look("busy", s.busy())
 	request := s.returning("a-seat-with-a-very-long-handle-that-has-to-wrap-somewhere")
 	s.everyMatter("Loremipsumdolorsitametconsecteturadipiscingelitseddoeiusmodtemporincididuntutlabore")
 	must(s.owner.Approve(t.Context(), room.ApproveRequest{Handle: "back", Request: s.returning("back")}))(t)
 	must(s.owner.Invite(t.Context(), room.InviteRequest{Handle: "a-newcomer-with-a-handle-that-is-nearly-as-long", Roles: []string{"qa"}, Chair: true}))(t)
-	look("crowded", map[string]string{"waiting": "/waiting", "seats": "/seats"})
+	look("crowded", map[string]string{"waiting": "/waiting", "seats": "/seats", "team": "/team", "seat": "/seats/a-seat-with-a-very-long-handle-that-has-to-wrap-somewhere"})
 	must(s.owner.Pause(t.Context(), room.PauseRequest{All: true, Direction: "Stop: main is broken."}))(t)
 	look("paused", map[string]string{
 		"desk": "/", "return": "/seats/a-seat-with-a-very-long-handle-that-has-to-wrap-somewhere/consent?return=" + request,
@@ -133,6 +137,30 @@ func TestEveryPageFits(t *testing.T) {
 	b.click("#code button")
 	b.sees("#secret", "with the code")
 	shoot("code")
+
+	team := newTeam(t)
+	pages := team.afternoon()
+	b.signIn(team.link(room.Owner))
+	b.visit("/")
+	if *screenshots != "" {
+		look("away", map[string]string{"desk": "/"})
+	}
+	b.click("#away header a")
+	b.gone("#away")
+	for name, path := range pages {
+		team.checks("checkout/address")
+		look("team", map[string]string{name: path})
+	}
+	b.visit("/plan")
+	b.eval(fmt.Sprintf(`document.querySelector("#plan").value = %q`, checkoutPlan+"  - {key: audit, title: Audit the payment logs, for: security, after: [pay]}\n"))
+	b.click("#show-preview")
+	b.sees("#preview", "1 new")
+	shoot("preview")
+
+	s = newStage(t)
+	pages = s.backlog(200)
+	b.signIn(s.link(room.Owner))
+	look("backlog", pages)
 }
 
 // everyMatter leaves one of each thing that can wait on a person, but a return, with words in every field.

@@ -105,7 +105,7 @@ func TestADiscardAndADenialGiveTheirReasons(t *testing.T) {
 	// A reason with the wrong button posts nothing.
 	b.write(".matter.draft textarea", "It has no tests")
 	b.click(".matter.draft .primary")
-	b.sees(".matter.draft .refusal", "Only a denial has a reason")
+	b.sees(".matter.draft .refusal", "Clear it to approve")
 	b.click(".matter.draft [name=deny]")
 	b.gone(".matter.draft")
 	s.hears(api, fmt.Sprintf("discarded a draft of api on #%s: It has no tests", need))
@@ -161,7 +161,7 @@ func TestASeatGetsOtherRolesAStewardAndTheChair(t *testing.T) {
 
 	b.visit("/seats/api/consent")
 	b.write("[name=roles]", kb.End+", Code Review")
-	b.click("[type=checkbox]")
+	b.click("[name=chair]")
 	b.replace("[name=steward]", "nobody")
 	b.click("#consent .primary")
 	b.sees(".refusal", `There is no person "nobody"`)
@@ -173,8 +173,9 @@ func TestASeatGetsOtherRolesAStewardAndTheChair(t *testing.T) {
 	save("set autonomy interject for api")
 
 	b.replace("[name=roles]", "")
-	b.click("[type=checkbox]")
-	save("set no roles chair false for api")
+	b.click("[name=chair]")
+	b.click("[name=reviewer]")
+	save("set no roles chair false reviewer true for api")
 	seat := s.seat("api")
 	equal(t, "the seat", fmt.Sprintln(seat.Roles, seat.Steward, seat.Chair), "[] ops false\n")
 }
@@ -198,7 +199,7 @@ func TestAStaleConsentFormLoosensNothing(t *testing.T) {
 	}
 	b.signIn(s.link(room.Owner))
 
-	// A form that has been touched stays as it is, and is refused.
+	// A form that has been touched is refused, and then catches up around what was chosen.
 	b.visit("/seats/api/consent")
 	chooseDate()
 	tighten("api")
@@ -206,8 +207,8 @@ func TestAStaleConsentFormLoosensNothing(t *testing.T) {
 	b.click("#consent .primary")
 	b.sees(".refusal", "set custody checked-in autonomy review")
 	equal(t, "the newest post", s.last().Seq, before)
-	b.do(chromedp.Reload())
-	chooseDate()
+	b.until(`document.querySelector("[value=review]").checked && document.querySelector("[value=checked-in]").checked`)
+	equal(t, "what was chosen", b.value("[name=ends]"), "30d")
 	saved("api")
 
 	// One that has not follows the grant.

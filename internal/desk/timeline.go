@@ -8,6 +8,8 @@ import (
 
 	"dispatchroom/internal/desk/views"
 	"dispatchroom/internal/text"
+	"dispatchroom/room"
+	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
 )
 
@@ -16,10 +18,15 @@ type chart struct {
 	*views.Timeline
 	Spans  []choice
 	Ticks  []tick
+	Days   bool // the ticks need their dates
 	Tracks []track
 }
 
-type tick struct{ X, Label string }
+// A tick is a round time. The script shows it in the reader's zone.
+type tick struct {
+	X  string
+	At room.Time
+}
 
 // A track is one holder's row. Needs that it held at once lie in lanes of their own.
 type track struct {
@@ -63,19 +70,18 @@ func timelinePage(v *visit, p *page) error {
 func layOutTimeline(tl *views.Timeline) chart {
 	c := chart{Timeline: tl}
 	// The axis starts with the first stint, so that a young room is not squeezed into a corner.
-	whole := time.Minute
+	whole := 5 * time.Minute
 	for _, s := range tl.Stints {
 		whole = max(whole, tl.Now.Sub(s.From))
 	}
 	share := func(d time.Duration) float64 { return 100 * float64(d) / float64(whole) }
 	percent := func(f float64) string { return strconv.FormatFloat(f, 'f', 2, 64) + "%" }
 	step := tickStep(whole)
-	for back := step; share(back) < 96; back += step {
-		label := rules.Span(back).String()
-		if rest := back % time.Hour; back > time.Hour && rest != 0 {
-			label = rules.Span(back-rest).String() + " " + rules.Span(rest).String()
+	c.Days = whole > day
+	for at := record.TimeOf(tl.Now.Time().Truncate(step)); share(tl.Now.Sub(at)) < 95; at = at.Add(-step) {
+		if back := share(tl.Now.Sub(at)); back > 7 { // clear of the word "now"
+			c.Ticks = append(c.Ticks, tick{percent(100 - back), at})
 		}
-		c.Ticks = append(c.Ticks, tick{percent(100 - share(back)), label + " ago"})
 	}
 	var lanes []views.Stint // the last stint in each lane of the track
 	for _, s := range tl.Stints {
@@ -92,12 +98,13 @@ func layOutTimeline(tl *views.Timeline) chart {
 		}
 		lanes[lane] = s
 		const thinnest = 0.4
-		length := cmp.Or(s.To, tl.Now).Sub(s.From)
+		end := cmp.Or(s.To, tl.Now)
+		length := end.Sub(s.From)
 		t := &c.Tracks[len(c.Tracks)-1]
 		t.Height = 2*trackPad + len(lanes)*laneHeight
 		t.Bars = append(t.Bars, bar{
 			Stint: s, X: percent(min(100-share(tl.Now.Sub(s.From)), 100-thinnest)), Width: percent(max(share(length), thinnest)),
-			Y: trackPad + lane*laneHeight + 2, Length: text.Span(length), Labelled: share(length) > 3,
+			Y: trackPad + lane*laneHeight + 2, Length: text.Span(end.Sub(s.Began)), Labelled: share(length) > 3,
 		})
 	}
 	return c
@@ -105,7 +112,7 @@ func layOutTimeline(tl *views.Timeline) chart {
 
 // tickStep returns a round duration that divides an axis into at most seven parts.
 func tickStep(whole time.Duration) time.Duration {
-	for _, step := range []time.Duration{15 * time.Second, time.Minute, 5 * time.Minute, 10 * time.Minute, 30 * time.Minute, time.Hour, 2 * time.Hour, 4 * time.Hour, 12 * time.Hour} {
+	for _, step := range []time.Duration{time.Minute, 5 * time.Minute, 10 * time.Minute, 30 * time.Minute, time.Hour, 2 * time.Hour, 4 * time.Hour, 12 * time.Hour} {
 		if whole <= 7*step {
 			return step
 		}

@@ -12,7 +12,7 @@ import (
 
 // A matter is one thing that waits on the person.
 type matter struct {
-	Kind   string // panic, pause, question, blocker, message, review, stuck, draft, return or closing
+	Kind   string // panic, pause, question, blocker, message, review, stuck, stalled, landing, draft, return or closing
 	Key    string // with Kind, the same for as long as it waits
 	At     room.Time
 	Who    string
@@ -50,13 +50,19 @@ func matters(v *visit, w *room.Waiting) ([]matter, error) {
 			all = append(all, matter{Kind: "stuck", Key: key(n.N), At: n.Touched, Need: n})
 		}
 		reports("review", w.Reviews)
+		reports("stalled", w.Stalled)
+		all = append(all, landingMatters(w.Landing)...)
 	}
 	reports("blocker", w.Blockers)
 	for _, p := range w.Questions {
 		all = append(all, matter{Kind: cmp.Or(p.Post.Args.Note, rules.ToPerson), Key: key(p.Seq), At: p.At, Who: p.Byline(), Post: p})
 	}
+	subjects, err := views.Subjects(v.Context(), v.room, w.Drafts)
+	if err != nil {
+		return nil, err
+	}
 	for _, d := range w.Drafts {
-		all = append(all, matter{Kind: "draft", Key: d.ID, At: d.Entry.At, Who: d.Entry.Seat, Draft: d})
+		all = append(all, matter{Kind: "draft", Key: d.ID, At: d.Entry.At, Who: d.Entry.Seat, Draft: d, Need: subjects[d.ID]})
 	}
 	for _, r := range w.Returns {
 		all = append(all, matter{Kind: "return", Key: r.ID, At: r.At, Who: r.Handle, Return: &r})
@@ -73,10 +79,24 @@ func matters(v *visit, w *room.Waiting) ([]matter, error) {
 	return all, err
 }
 
+// landingMatters lists what keeps work from landing that only a person can mend.
+func landingMatters(l *room.Landing) (all []matter) {
+	if l == nil {
+		return nil
+	}
+	for _, alert := range l.Alerts {
+		all = append(all, matter{Kind: "landing", Key: string(room.N(alert.Seq)), At: alert.At, Post: alert})
+	}
+	if l.Idle {
+		all = append(all, matter{Kind: "landing", Key: "idle", At: l.Needs[0].Touched, Need: l.Needs[0]})
+	}
+	return all
+}
+
 // Unlisted reports whether there may be more of some kind of matter than the room lists at once.
 func (p *page) Unlisted() bool {
 	w := p.waiting
-	return max(len(w.Reviews), len(w.Blockers), len(w.Stuck), len(w.Questions)) >= room.MaxWaiting
+	return max(len(w.Reviews), len(w.Blockers), len(w.Stuck)+len(w.Stalled), len(w.Questions)) >= room.MaxWaiting
 }
 
 // outstanding is what a person has granted and no agent has used yet.

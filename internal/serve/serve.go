@@ -118,6 +118,9 @@ func (s *Server) OnClose(fn func()) { s.closers = append(s.closers, fn) }
 // URL returns the address under which clients reach the server, without a final slash.
 func (s *Server) URL() string { return s.address.public.String() }
 
+// Addr returns where it listens, which behind a proxy is not its URL.
+func (s *Server) Addr() net.Addr { return s.listener.Addr() }
+
 // Secure reports whether clients come by HTTPS, to this server or to its proxy.
 func (s *Server) Secure() bool { return s.address.public.Scheme == "https" }
 

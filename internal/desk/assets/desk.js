@@ -1,5 +1,5 @@
-// Keeps the page live and sends forms without leaving it. The server renders
-// everything; this only patches the difference in, around what the person is doing.
+// Keeps the page live. The server renders everything; this only patches the
+// difference in, around what the person is doing. forms.js sends their forms.
 "use strict";
 
 const $ = (selector) => document.querySelector(selector);
@@ -21,6 +21,7 @@ root.dataset.theme = stored("localStorage", "theme");
 
 // --- Patching ---------------------------------------------------------------
 
+const LONG_TOAST = 15_000;
 const edited = new Set(); // forms with something typed that has not been sent
 const holdsEdits = (node) => [...edited].some((form) => node.contains(form));
 const idOf = (node) => node.getAttribute?.("id") || "";
@@ -30,17 +31,18 @@ function patch(node, next) {
     if (node.data !== next.data) node.data = next.data;
     return;
   }
-  if (edited.has(node)) {
-    // After a new sign-in in another tab, what was typed can still be sent.
-    node.elements.csrf.value = next.elements.csrf?.value ?? node.elements.csrf.value;
-    return;
-  }
-  const personal = (name) => name === "open"; // a fold stays as the person left it
+  if (node.hasAttribute("data-fixed") && node.id === next.id) return; // its id says all that it holds
+  if (node.matches("form[method=post]")) patchForm(node, next);
+  else patchElement(node, next);
+}
+
+function patchElement(node, next) {
+  const personal = (name) => name === "open" || name === "tabindex"; // a fold and the focus stay as the person left them
   for (const name of node.getAttributeNames()) {
     if (!next.hasAttribute(name) && !personal(name)) node.removeAttribute(name);
   }
   for (const { name, value } of next.attributes) {
-    if (node.getAttribute(name) !== value) node.setAttribute(name, value);
+    if (node.getAttribute(name) !== value && name !== "open") node.setAttribute(name, value);
   }
   patchChildren(node, next);
 }
@@ -63,8 +65,13 @@ function patchChildren(parent, next) {
   const kept = new Set(wanted);
   for (const node of old) {
     if (kept.has(node) || node.isRefusal) continue;
-    if (holdsEdits(node)) node.classList.add("settled");
-    else node.remove();
+    if (holdsEdits(node)) {
+      node.classList.add("settled");
+      continue;
+    }
+    const refusal = node.querySelector?.("form > .refusal");
+    if (refusal) toast(refusal.innerText, LONG_TOAST);
+    node.remove();
   }
   // Moving a node would take the focus from it, so the others move around that one.
   const place = (node) => {
@@ -77,11 +84,19 @@ function patchChildren(parent, next) {
 }
 
 const clock = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const localDates = (words) => words.replace(/\d\d? \w{3} \d{4}, \d\d:\d\d UTC/g, (date) => (isNaN(Date.parse(date)) ? date : clock.format(new Date(date))));
 
 function localTimes(within) {
   for (const time of within.querySelectorAll("time")) {
     time.title = clock.format(new Date(time.dateTime));
     if (time.className === "date") time.textContent = time.title;
+  }
+  for (const tick of within.querySelectorAll("[data-at]")) {
+    const day = "days" in tick.dataset ? { month: "short", day: "numeric" } : {};
+    tick.textContent = new Date(tick.dataset.at).toLocaleString(undefined, { ...day, hour: "numeric", minute: "2-digit" });
+  }
+  for (const words of within.querySelectorAll(".dated, .dated > p, .dated li")) {
+    for (const node of words.childNodes) if (node.nodeType === Node.TEXT_NODE) node.data = localDates(node.data);
   }
 }
 
@@ -90,24 +105,38 @@ function show(page) {
     location.reload(); // the server was upgraded
     return;
   }
-  const focused = document.activeElement;
+  const around = []; // the focused element and its ancestors
+  for (let node = document.activeElement; node; node = node.parentElement) around.push(node);
+  const log = $("#log");
+  const following = !log || log.scrollHeight - log.scrollTop - log.clientHeight < 40;
   localTimes(page);
-  for (const id of ["nav", "main"]) patch(document.getElementById(id), page.getElementById(id));
-  $(".menu [name=csrf]").value = page.querySelector("[name=csrf]").value;
+  noteMoves(() => {
+    for (const id of ["nav", "stop", "main"]) patch(document.getElementById(id), page.getElementById(id));
+  });
+  $("#me [name=csrf]").value = page.querySelector("[name=csrf]").value;
   document.title = page.title;
   document.body.dataset.mark = page.body.dataset.mark;
-  // A card that went to another column is a new element with the same id.
-  if (!focused.isConnected) document.getElementById(idOf(focused))?.focus({ preventScroll: true });
+  document.body.toggleAttribute("data-poll", "poll" in page.body.dataset);
+  if (following) $("#log")?.scrollTo({ top: $("#log").scrollHeight });
+  if (!around[0]?.isConnected) {
+    // A card that went to another column is a new element with the same id. Otherwise the
+    // focus goes to what stood around it, from where Tab leads on, and never to another button.
+    const heir = document.getElementById(idOf(around[0])) ?? around.find((node) => node.checkVisibility());
+    if (heir.tabIndex < 0) heir.tabIndex = -1;
+    heir.focus({ preventScroll: true });
+  }
 }
 
 // --- Staying live -----------------------------------------------------------
 
 const REFRESH = 30_000; // ages and presence change without an event
 const RETRY = 1_500;
+const POLL = 2_000; // nor does a log's growth make one
 const GAP = 300; // between fetches, however busy the room
 const states = { live: "Live", lost: "Reconnecting…", out: "Signed out" };
 const isLive = () => document.body.dataset.mark !== "";
 let source, retry, fetching, stale;
+let touched = false; // since the last fetch, by a person
 
 function tell(state) {
   const badge = $("#live");
@@ -128,8 +157,11 @@ async function refresh() {
   fetching = true;
   while (stale && isLive()) {
     stale = false;
+    const began = performance.now();
     try {
-      const answer = await fetch(location.pathname + location.search, { signal: AbortSignal.timeout(REFRESH) });
+      const headers = touched ? {} : { "Desk-Idle": "1" };
+      touched = false;
+      const answer = await fetch(location.pathname + location.search, { headers, signal: AbortSignal.timeout(REFRESH) });
       const html = await answer.text();
       if (answer.ok && isLive()) show(parse(html));
       tell(answer.ok ? "live" : answer.status === 401 ? "out" : "lost");
@@ -138,9 +170,14 @@ async function refresh() {
       tell("lost");
       tryAgain();
     }
-    await new Promise((done) => setTimeout(done, GAP));
+    await new Promise((done) => setTimeout(done, GAP + Math.min(performance.now() - began, POLL))); // a heavy page asks less often
   }
   fetching = false;
+}
+
+function poll() {
+  if ("poll" in document.body.dataset && !document.hidden) refresh();
+  setTimeout(poll, POLL);
 }
 
 // A browser keeps only six connections to a server, so a hidden tab gives up
@@ -161,73 +198,18 @@ function connect() {
   };
 }
 
-// --- Forms ------------------------------------------------------------------
+// --- The frame --------------------------------------------------------------
 
 let toastTimer;
 
 function toast(words, life = 5_000) {
-  $("#toast").textContent = words;
+  $("#toast").textContent = localDates(words);
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => ($("#toast").textContent = ""), life);
 }
 
-function refuse(form, why) {
-  const note = Object.assign(document.createElement("p"), { className: "refusal", role: "alert", textContent: why, isRefusal: true });
-  form.append(note);
-  note.scrollIntoView({ block: "nearest" });
-}
-
-async function send(form, button) {
-  const { date, zone } = form.elements;
-  if (date?.value) zone.value = new Date(date.value).getTimezoneOffset();
-  const body = new URLSearchParams(new FormData(form, button));
-  const answer = await fetch(form.action, { method: "POST", body, headers: { Accept: "application/json" }, signal: AbortSignal.timeout(2 * REFRESH) });
-  const content = await answer.text();
-  if (answer.status === 401) return refuse(form, "You are signed out. Sign in again in another tab, then send this again.");
-  if (!answer.ok) return refuse(form, JSON.parse(content).error);
-  edited.delete(form);
-  if (answer.headers.get("Content-Type") !== "application/json") {
-    // A code or a link, which has no address of its own to go to.
-    edited.clear();
-    show(parse(content));
-    connect();
-    $("#live").textContent = "";
-    return $("#copy").focus();
-  }
-  const { said, go } = JSON.parse(content);
-  // Whatever was typed while the answer was on its way is not sent yet.
-  if (String(new URLSearchParams(new FormData(form, button))) === String(body)) form.reset();
-  else edited.add(form);
-  if (go) {
-    stored("sessionStorage", "said", said);
-    return location.assign(go);
-  }
-  form.closest("details")?.removeAttribute("open");
-  toast(said);
-  refresh();
-}
-
-addEventListener("submit", async (event) => {
-  const form = event.target;
-  if (form.method !== "post" || "plain" in form.dataset) return;
-  event.preventDefault();
-  if (form.sending) return;
-  form.sending = true;
-  form.querySelector(".refusal")?.remove();
-  try {
-    await send(form, event.submitter);
-  } catch {
-    refuse(form, "The server did not answer. What you wrote is still here: send it again once the desk is live.");
-  }
-  form.sending = false;
-});
-
 addEventListener("input", ({ target }) => {
   if (target.id === "theme") root.dataset.theme = stored("localStorage", "theme", target.value);
-  if (target.form?.method !== "post") return;
-  const changed = (field) => field.matches("select, :checked, [type=checkbox]") || field.value !== field.defaultValue;
-  if ([...target.form.querySelectorAll("input, select, textarea")].some(changed)) edited.add(target.form);
-  else if (edited.delete(target.form) && target.closest(".settled")) refresh();
 });
 
 addEventListener("click", async ({ target }) => {
@@ -244,32 +226,29 @@ addEventListener("click", async ({ target }) => {
 
 addEventListener("keydown", (event) => {
   const { key, target } = event;
-  const modified = event.ctrlKey || event.metaKey;
   if (key === "Escape") {
     const menu = $(".menu[open]");
     menu?.removeAttribute("open");
     menu?.querySelector("summary").focus();
-  } else if (key === "Enter" && modified) {
-    // With several buttons, which one is meant is the person's to say. One that needs no text is not meant.
-    const buttons = target.form?.querySelectorAll("button:not([formnovalidate])");
-    if (buttons?.length === 1) buttons[0].click();
-  } else if (!modified && !event.altKey && !target.closest("form")) {
-    if (key === "/") {
-      event.preventDefault();
-      $("#q").focus();
-    }
-    if (key === "n" && edited.size === 0) $("#new").click();
   }
+  if (event.ctrlKey || event.metaKey || event.altKey || target.matches("textarea, select, input:not([type=checkbox], [type=radio])")) return;
+  const control = [...document.querySelectorAll("[aria-keyshortcuts]")].find((c) => c.getAttribute("aria-keyshortcuts") === key && c.checkVisibility());
+  if (!control) return;
+  event.preventDefault();
+  if (control.matches("a, [type=checkbox]")) control.click();
+  else control.focus();
 });
+
+for (const kind of ["keydown", "pointerdown", "wheel"]) addEventListener(kind, () => (touched = true), { passive: true });
 
 addEventListener("DOMContentLoaded", () => {
   localTimes(document);
   $("#theme").value = root.dataset.theme;
   $(".graph [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
   $("#chart")?.scrollTo({ left: $("#chart").scrollWidth });
-  toast(stored("sessionStorage", "said"));
-  stored("sessionStorage", "said", "");
+  $("#log")?.scrollTo({ top: $("#log").scrollHeight });
   setInterval(refresh, REFRESH);
+  poll();
 });
 addEventListener("pageshow", connect);
 addEventListener("pagehide", () => source?.close());

@@ -4,6 +4,7 @@ package views
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"dispatchroom/internal/engine"
@@ -43,8 +44,20 @@ func ReadGlance(ctx context.Context, r *room.Room, seats, needs int) (g *Glance,
 		g.Tally, g.Settings = t.Head.Tally, t.Settings()
 		g.Open = t.First(needs, rules.OpenStages...)
 		g.Held = t.First(needs, rules.Stage(rules.Paused), rules.Stage(rules.Blocked), rules.Stage(rules.Claimed))
-		g.InReview = t.First(needs, rules.Stage(rules.InReview))
+		g.InReview = t.First(needs, rules.InReview.Stages()...)
 		g.Done = t.First(needs, rules.Stage(rules.Done))
+		return nil
+	})
+}
+
+// NeedsInHand returns, by handle, the first few needs that each of some seats holds or reviews.
+func NeedsInHand(ctx context.Context, r *room.Room, members []room.Member) (map[string][]*room.Need, error) {
+	const few = 3
+	on := map[string][]*room.Need{}
+	return on, (*engine.Engine)(r).View(ctx, func(t *engine.Tx) error {
+		for _, m := range members {
+			on[m.Handle] = t.Needs(slices.Concat(m.Holds[:min(len(m.Holds), few)], []int64{m.Reviews}))
+		}
 		return nil
 	})
 }

@@ -104,20 +104,20 @@ func TestACrowdedTimelineKeepsTheNewest(t *testing.T) {
 func TestAGraphHasTheNearestNeeds(t *testing.T) {
 	r, ctx := roomtest.New(t), t.Context()
 	alone := r.Need("alone")
-	roomtest.Equal(t, "the size of a graph without edges", len(roomtest.Must(ReadGraph(ctx, r.Room, ""))(t).Needs), 0)
+	roomtest.Equal(t, "the size of a graph without edges", len(roomtest.Must(ReadGraph(ctx, r.Room, Scope{}))(t).Needs), 0)
 	chain := []room.Ref{r.Need("link 0")}
 	for i := 1; i < 3*MaxGraph; i++ {
 		chain = append(chain, r.Need(fmt.Sprint("link ", i), chain[i-1]))
 	}
-	for around, want := range map[room.Ref][]room.Ref{"": chain[:MaxGraph], chain[90]: chain[60:120], alone: {alone}} {
-		g := roomtest.Must(ReadGraph(ctx, r.Room, around))(t)
+	for around, want := range map[room.Ref][]room.Ref{"": chain[2*MaxGraph:], chain[90]: chain[60:120], alone: {alone}} {
+		g := roomtest.Must(ReadGraph(ctx, r.Room, Scope{Around: around}))(t)
 		roomtest.Equal(t, "the graph's size", len(g.Needs), len(want))
 		roomtest.Equal(t, "whether there is more", g.More, around != alone)
 		for _, n := range g.Needs {
 			roomtest.Equal(t, fmt.Sprintf("whether %s belongs around %q", n.Title, around), slices.Contains(want, room.N(n.N)), true)
 		}
 	}
-	roomtest.Refused(ReadGraph(ctx, r.Room, "9999"))(t, rules.NotFound)
+	roomtest.Refused(ReadGraph(ctx, r.Room, Scope{Around: "9999"}))(t, rules.NotFound)
 }
 
 func TestSignaturesFindEachKindOfTampering(t *testing.T) {
