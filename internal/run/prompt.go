@@ -19,7 +19,7 @@ import (
 // A page is a prompt being written. Whatever others have written goes into it quoted.
 type page struct{ strings.Builder }
 
-func (p *page) say(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
+func (p *page) say(format string, args ...any) { fmt.Fprintf(&p.Builder, format+"\n", args...) }
 
 // quote adds a heading and the words under it, if there are any.
 func (p *page) quote(heading string, words ...string) {
