@@ -60,15 +60,22 @@ type note struct {
 
 // note returns an empty one if none can be read. The room and git still have all that matters.
 func (f folder) note(need int64) (n note) {
-	if doc, err := os.ReadFile(f.path(need, ".json")); err == nil && json.Unmarshal(doc, &n) != nil {
+	if !readFirst(f.path(need, ".json"), &n) {
 		return note{}
 	}
 	return n
 }
 
-// setNote is for the holder of the need's lock. It writes in place, so that a power cut cannot bring an earlier note back.
+// readFirst decodes a file's first value. What follows that is the end of a longer one, which it was written over.
+func readFirst(path string, value any) bool {
+	doc, err := os.ReadFile(path)
+	return err == nil && json.NewDecoder(bytes.NewReader(doc)).Decode(value) == nil
+}
+
+// setNote is for the holder of the need's lock. It is one write over the last note: a kill after
+// a truncation would leave none, and a power cut after a rename could bring the last one back.
 func (f folder) setNote(need int64, n note, durably bool) error {
-	file, err := os.OpenFile(f.path(need, ".json"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	file, err := os.OpenFile(f.path(need, ".json"), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
@@ -101,8 +108,7 @@ type lock struct{ file *os.File }
 
 // holderOf returns the process that last took a lock.
 func holderOf(path string) (holder proc.ID, known bool) {
-	doc, err := os.ReadFile(path)
-	known = err == nil && json.NewDecoder(bytes.NewReader(doc)).Decode(&holder) == nil
+	known = readFirst(path, &holder)
 	return holder, known
 }
 

@@ -253,7 +253,7 @@ func (p *project) start(script string, flags ...string) *team {
 	}()
 	p.t.Cleanup(func() {
 		if <-tm.ended; p.t.Failed() {
-			p.t.Logf("%q said:\n%s%s", args, tm.output[max(0, len(tm.output)-6000):], &tm.stderr)
+			p.t.Logf("%q said:\n%s%s", args, tm.output, &tm.stderr)
 		}
 	})
 	return tm
