@@ -4,6 +4,7 @@ package markdown
 
 import (
 	"html/template"
+	"io"
 	"net/url"
 	"regexp"
 	"slices"
@@ -63,13 +64,13 @@ var converter = sync.OnceValue(func() goldmark.Markdown {
 // Render returns Markdown as HTML. With mentions, #12 links to that post.
 func Render(source string, mentions bool) template.HTML {
 	source = text.Clean(source)
-	var out strings.Builder
+	var out bounded
 	if !tangled(source) {
 		md, bytes := converter(), []byte(source)
 		doc := md.Parser().Parse(gtext.NewReader(bytes))
 		adapt(doc, bytes, mentions)
 		if md.Renderer().Render(&out, bytes, doc) == nil {
-			return template.HTML(out.String())
+			return template.HTML(out.html.String())
 		}
 	}
 	return template.HTML(`<p class="words">` + template.HTMLEscapeString(source) + `</p>`)
@@ -77,19 +78,33 @@ func Render(source string, mentions bool) template.HTML {
 
 var deepNesting = regexp.MustCompile(`(?m)^(?:[ \t]*(?:>|[-+*][ \t]|\d+[.)][ \t])){24}`)
 
-// tangled reports whether a text has so many marks in one paragraph, or nests so deep, that parsing it could take seconds.
+// tangled reports whether parsing a text could take seconds or gigabytes. The marks in a paragraph
+// are matched in pairs, and each line of a table gets as many cells as its widest.
 func tangled(source string) bool {
-	const most = 3000
+	const mostPairs, mostCells = 10_000_000, 30_000
+	var pairs, cells int64
 	for paragraph := range strings.SplitSeq(source, "\n\n") {
-		marks := 0
-		for _, mark := range "*_[`~<|" {
-			marks += strings.Count(paragraph, string(mark))
+		var marks, lines, columns int64
+		for _, mark := range "*_[`~<" {
+			marks += int64(strings.Count(paragraph, string(mark)))
 		}
-		if marks > most {
-			return true
+		for line := range strings.Lines(paragraph) {
+			lines, columns = lines+1, max(columns, int64(strings.Count(line, "|")))
 		}
+		pairs, cells = pairs+marks*marks, cells+lines*columns
 	}
-	return deepNesting.MatchString(source)
+	return pairs > mostPairs || cells > mostCells || deepNesting.MatchString(source)
+}
+
+// bounded refuses more HTML than a page should have. One long address can be named by any number of short links.
+type bounded struct{ html strings.Builder }
+
+func (b *bounded) Write(p []byte) (int, error) {
+	const most = 2 << 20
+	if b.html.Len() > most {
+		return 0, io.ErrShortWrite
+	}
+	return b.html.Write(p)
 }
 
 // adapt ranks a description's headings below the page's, and finds its mentions.

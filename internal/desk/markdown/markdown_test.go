@@ -28,8 +28,12 @@ func TestRender(t *testing.T) {
 		equal(t, source, strings.ReplaceAll(string(Render(source, true)), "\n", ""), want)
 	}
 	equal(t, "another tracker's number", Render("See #275", false), "<p>See #275</p>\n")
-	for _, knot := range []string{"[a](", "> ", "- ", "*a **b ", "<"} {
-		equal(t, "whether a knot of "+knot+" stays plain", strings.HasPrefix(string(Render(strings.Repeat(knot, 30_000), true)), `<p class="words">`), true)
+	many := strings.Repeat
+	for _, knot := range []string{
+		many("[a](", 30_000), many("> ", 30_000), many("- ", 30_000), many(many("*a **b ", 500)+"\n\n", 50),
+		many("|a", 100) + "\n" + many("|-", 100) + "\n" + many("a\n", 1000), "[a]: http://b/" + many("c", 10_000) + many("\n\n[a]", 1000),
+	} {
+		equal(t, "whether a knot of "+knot[:8]+" stays plain", strings.HasPrefix(string(Render(knot, true)), `<p class="words">`), true)
 	}
 }
 
