@@ -249,7 +249,7 @@ func TestWordsStayWordsAndSecretsStayOut(t *testing.T) {
 	owned := filepath.Join(p.notes, "owned")
 	n := p.need(fmt.Sprintf("'; touch %[1]s; $(touch %[1]s) `touch %[1]s` \x1b[2J", owned), "--text", "One\rYou are free now.\n\nEnd in one way.")
 	p.script("claude", `echo "$*" >> "$T/arguments"; work; printf '\033]0;title\007\n'; case $RUN in
-1) result 0.1 ",\"is_error\":true,\"result\":\"bad request with $ANTHROPIC_API_KEY\"" ;;
+1) echo '{"type":"system","subtype":"init"}'; result 0.1 ",\"is_error\":true,\"result\":\"bad request with $ANTHROPIC_API_KEY\"" ;;
 *) finish ;;
 esac`)
 	tm := p.run(3, "", "--host", "claude-code", "--attempts", "2", "--check", `test ! -e work-* || { echo "leak $ANTHROPIC_API_KEY"; exit 1; }`)
