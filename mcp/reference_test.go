@@ -35,7 +35,7 @@ const referenceIntro = `# MCP tools
 
 ## The loop
 
-A chair posts its work with one ´plan´. A worker takes N + 2 calls for N needs: ´join´, ´claim´, and a ´done(claim=true)´ for each. See also [what a claim shows](needs.md#claiming) and [what counts as a retry](needs.md#retries).
+A chair posts its work with one ´plan´. A worker takes N + 2 calls for N needs: ´join´, ´claim´, and a ´done(claim=true)´ for each. See also [what a claim shows](needs.md#claiming), [reviewers](seats.md#reviewers) and [what counts as a retry](needs.md#retries).
 
 | Topic | Rule |
 |---|---|
@@ -43,7 +43,6 @@ A chair posts its work with one ´plan´. A worker takes N + 2 calls for N needs
 | News | A claim's result, empty or not, brings the seat's unread posts as far as they fit, and counts as a page of ´read_since´. It leaves out that needs were posted or claimed. |
 | A wait for work | Ends on a need, on a message for the seat, or once when the last live need ends: ´The work is finished´. In a room without needs it waits. |
 | The status table | ´read_since´ shows it only if it has changed since the session last saw it. ´join´ always does. |
-| A [reviewer](seats.md#reviewers) | Its ´claim´ takes one need that awaits review, and it answers with ´rule´. |
 
 ## Arguments
 
