@@ -205,7 +205,7 @@ type Words struct {
 	Artifacts    []Artifact `json:"artifacts,omitempty"`
 	Text         string     `json:"text,omitzero"`
 	Detail       string     `json:"detail,omitzero"`
-	Command      string     `json:"command,omitzero"` // a check's, since version 2; its output is the detail
+	Command      string     `json:"command,omitzero" since:"2"` // a check's, whose output is the detail
 }
 
 // An Artifact is a link that the board attaches to a need.

@@ -145,16 +145,13 @@ func (s Signed) Decode() (*Entry, error) {
 		return nil, fmt.Errorf("the record is malformed: %w", err)
 	case e.V < 1:
 		return nil, fmt.Errorf("the record has version %d, which never existed", e.V)
-	case e.V < Version && e.Post.Args.laterThan(e.V) != "":
-		return nil, fmt.Errorf("the record is malformed: version %d has no arg %s", e.V, e.Post.Args.laterThan(e.V))
+	case e.V < Version && s.laterThan(e.V) != "":
+		return nil, fmt.Errorf("the entry is malformed: version %d has no member %s", e.V, s.laterThan(e.V))
 	case e.Redacted:
 		return e, nil
 	}
 	if err := json.Unmarshal(s.Words, &e.Words, closed); err != nil {
 		return nil, fmt.Errorf("the words are malformed: %w", err)
-	}
-	if e.V == 1 && e.Words.Command != "" {
-		return nil, errors.New("the words are malformed: version 1 has no command")
 	}
 	return e, nil
 }

@@ -197,7 +197,7 @@ func (s *step) checkDial() error {
 			return Refuse(Forbidden, "No person has approved this draft of %s.", me.Handle).AskHuman("approve %s", me.Handle)
 		}
 		s.editSeat(me.Handle).Cleared = ""
-	case s.args.Reviewed == "" && Holds(me, &s.e.Post, s.target):
+	case s.args.Reviewed == "" && (Holds(me, &s.e.Post, s.target) || s.e.V == 1 && Holds(me, &s.e.Post, nil)):
 		return ErrHeld
 	}
 	return nil

@@ -94,7 +94,7 @@ func (s *step) queueForLanding(n *Need) error {
 func (s *step) land() error {
 	a, n := s.args, s.editNeed(s.target.N)
 	switch {
-	case a.Landing == nil || a.Commit == "" || a.Land == "" || n.Pinned.Commit == "":
+	case a.Landing == nil || a.Landing.Merged == "" || a.Commit == "" || a.Land == "" || n.Pinned.Commit == "":
 		return Refuse(Invalid, "A landing names a branch, the commit of a need that awaited it, and the commit that merged that.").Then("Name them.")
 	case a.Check != nil && !a.Check.Passed():
 		return Refuse(Invalid, "Work does not land by a check that failed.").Then("Send it back.")

@@ -2,10 +2,13 @@ package rules
 
 import "dispatchroom/room/record"
 
-// sameAgent reports whether a handle is the author's, or shares its connection.
+// sameAgent reports whether a handle is the author's, or shares its connection. In version 1 two children of one parent did not count.
 func (s *step) sameAgent(handle string) bool {
-	seat := s.seat(handle)
-	return seat != nil && seat.Root() == s.author.Root()
+	seat, me := s.seat(handle), s.author
+	if seat == nil || s.e.V == 1 && seat.Handle != me.Handle && seat.Parent != "" && me.Parent != "" {
+		return false
+	}
+	return seat.Root() == me.Root()
 }
 
 // checkReviewer refuses a chair who would pass its own work.
