@@ -38,7 +38,7 @@ var postgresDialect = dialect{
 		-- With room in its page, a seat's row is replaced there, and leaves nothing dead in the indexes.
 		ALTER TABLE seats SET (fillfactor = 20);
 
-		-- Unused, like room.aged.
+		-- For 0.1.0, like room.aged.
 		CREATE TABLE IF NOT EXISTS turns (n BIGINT PRIMARY KEY, id BIGINT NOT NULL, changed BYTEA);
 		DELETE FROM turns;
 		INSERT INTO turns VALUES (0, 0, NULL);`,

@@ -2,6 +2,9 @@
 -- NAME (text that sorts by its bytes) and CLUSTERED (a table that is stored as its primary key).
 -- Times are milliseconds since 1970. Zero and '' stand for "none". A doc is JSON.
 
+-- Version 0.1.0 starts each transaction with one query of room and entries, and says "upgrade" only if that works.
+-- So the columns marked "for 0.1.0" stay though nothing else reads them, and room.charter keeps its type.
+
 -- One row.
 CREATE TABLE room (
 	version INTEGER NOT NULL,
@@ -11,7 +14,7 @@ CREATE TABLE room (
 	indexed BIGINT NOT NULL DEFAULT 0,  -- the search index holds the entries through here
 	swept   BIGINT NOT NULL DEFAULT 0,
 	due     BIGINT NOT NULL DEFAULT 0,  -- when the next sweep is
-	aged    BIGINT NOT NULL DEFAULT 0   -- unused: dispatch 0.1 reads it before it can say "upgrade"
+	aged    BIGINT NOT NULL DEFAULT 0   -- for 0.1.0
 );
 INSERT INTO room (version) VALUES (2);
 
@@ -27,7 +30,7 @@ CREATE TABLE entries (
 	answers      BIGINT NOT NULL,   -- the question that it answered
 	previous_row BIGINT NOT NULL,   -- the post that it replaced in the status table
 	hashes       BYTES NOT NULL,    -- of the Merkle subtrees that it completes, its own first
-	tally        BYTES,             -- unused, like room.aged
+	tally        BYTES,             -- for 0.1.0
 	sig          BYTES NOT NULL,
 	record       BYTES NOT NULL,
 	words        BYTES              -- NULL once redacted
@@ -84,11 +87,11 @@ CREATE TABLE need_files (need BIGINT, path NAME, PRIMARY KEY (need, path)) CLUST
 CREATE TABLE seats (
 	handle    NAME PRIMARY KEY,
 	live      BOOLEAN NOT NULL,  -- it has not ended
-	holding   BOOLEAN NOT NULL,
-	last_post BIGINT NOT NULL,
-	joined    BIGINT NOT NULL,
+	holding   BOOLEAN NOT NULL,  -- it holds a need
+	last_post BIGINT NOT NULL,   -- the entry that set its row of the status table
+	joined    BIGINT NOT NULL,   -- the entry that seated it
 	warned    BOOLEAN NOT NULL,  -- its end is near
-	children  BOOLEAN NOT NULL,
+	children  BOOLEAN NOT NULL,  -- it has live ones
 	doc       TEXT NOT NULL
 );
 CREATE INDEX seats_live ON seats (handle) WHERE live;

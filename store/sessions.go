@@ -53,8 +53,8 @@ type Connection struct {
 	Place    Place          `json:"place"`
 	Sessions []SeatSession  `json:"sessions"`
 	Bearer   string         `json:"bearer,omitzero"` // the hash of the bearer token that opened it
-	Join     string         `json:"knock,omitzero"`  // the id of the last request to join that was granted
-	Answer   jsontext.Value `json:"welcome,omitzero"`
+	Join     string         `json:"join,omitzero"`   // the id of the last request to join that was granted
+	Answer   jsontext.Value `json:"answer,omitzero"`
 }
 
 // A SeatSession is one session of one seat.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"dispatchroom/internal/engine"
 	"dispatchroom/internal/submit"
@@ -65,9 +66,13 @@ var translations = map[string]func(*engine.Tx, store.Aside) error{
 			Handle: handle, Place: place, ID: r.ID, Origin: r.From, Asked: r.At, Waiting: !slices.Contains(seat.Approved, r.ID), Expires: record.Time(a.Expires),
 		})
 	}),
-	"remote": from(func(t *engine.Tx, a store.Aside, c store.Connection) {
-		if len(c.Sessions) > 0 {
-			c.ID, c.Expires = a.Name, record.Time(a.Expires)
+	"remote": from(func(t *engine.Tx, a store.Aside, old struct {
+		store.Connection
+		Knock   string
+		Welcome jsontext.Value
+	}) {
+		if c := old.Connection; len(c.Sessions) > 0 {
+			c.ID, c.Expires, c.Join, c.Answer = a.Name, record.Time(a.Expires), old.Knock, old.Welcome
 			store.Connections.Put(t, c)
 		}
 	}),
