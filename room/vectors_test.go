@@ -63,8 +63,8 @@ func (s *vectorSet) add(v vector, content ...[]byte) {
 	s.list = append(s.list, v)
 }
 
-// TestFreshVectors makes with today's code what the frozen vectors in audit/testdata
-// were made from. Those hold every later version to this format, so they are added to and never made again.
+// TestFreshVectors makes with today's code what the newest set of frozen vectors in audit/testdata
+// was made from. Those hold every later version to their format, so a released set is never made again.
 func TestFreshVectors(t *testing.T) {
 	s := &vectorSet{t: t, files: map[string][]byte{}}
 	s.add(vector{File: "every-verb"}, everyVerb(t).export())
@@ -80,6 +80,8 @@ func TestFreshVectors(t *testing.T) {
 
 	s.ofExports(d)
 	s.ofReceipts(d, n)
+	s.ofVersions()
+	s.ofLandings()
 	if *vectorsTo == "" {
 		return
 	}
@@ -142,15 +144,8 @@ func (s *vectorSet) ofExports(d *desk) {
 		e := &record.Entry{Record: last.Record, Words: record.Words{Text: "hello"}}
 		e.Seq, e.ID, e.Prev, e.Session, e.Via, e.Post = 10, record.NewID(10, e.At), prev, "", record.ViaCLI, record.Post{Kind: record.Message}
 		change(e)
-		key := d.keyOf(signer)
-		tenth := must(record.Sign(e, key))(t)
-		edit := strings.NewReplacer(replace...)
-		if words := []byte(edit.Replace(string(tenth.Words))); !bytes.Equal(words, tenth.Words) {
-			tenth.Words, tenth.Record = words, bytes.Replace(tenth.Record, []byte(e.WordsHash), []byte(record.HashWords(words)), 1)
-		}
-		tenth.Record = []byte(edit.Replace(string(tenth.Record)))
-		tenth.Sig = ed25519.Sign(key, append([]byte("dispatch-room/v1\n"), tenth.Record...))
-		return append(slices.Clip(log), audit.AppendLine(nil, tenth))
+		replace = append(replace, "", "")
+		return append(slices.Clip(log), audit.AppendLine(nil, d.sign(e, signer, replace[0], replace[1])))
 	}
 	asIs := func(*record.Entry) {}
 	s.add(vector{File: "spaced-record"}, signed("api", asIs, `,"seq":`, `, "seq": `)...)
@@ -224,7 +219,7 @@ func (s *vectorSet) ofReceipts(d *desk, n Ref) {
 	s.add(vector{File: "receipt-at-the-checkpoint", Checkpoint: "checkpoint.txt"}, must(d.Prove(t.Context(), n, kept))(t))
 }
 
-// everyVerb returns a room whose log has every verb and every ruling.
+// everyVerb returns a room whose log has every verb, ruling, arg and word.
 func everyVerb(t *testing.T) *desk {
 	d, ctx := newDesk(t), t.Context()
 	ok := func(r *Receipt, err error) Ref {
@@ -269,12 +264,20 @@ func everyVerb(t *testing.T) *desk {
 	rule(rules.Invalidated, RuleRequest{Need: next})
 	rule(rules.Complete, RuleRequest{Need: last})
 
+	ok(web.Post(ctx, PostRequest{Summary: "Two pages", Text: "Thinking aloud.", Kind: "scratch"}))
+	ok(d.owner.Pause(ctx, PauseRequest{All: true, Direction: "Release freeze"}))
+	d.rule(d.owner, RuleRequest{Ruling: rules.BackToWork, All: true})
+	d.everyVerbOfPlans(api, chair)
+	d.everyVerbOfLanding(api)
+
 	conn := d.connect()
 	must(conn.Join(ctx, JoinRequest{Code: must(d.owner.Invite(ctx, InviteRequest{Handle: "guest", For: Span(10 * time.Hour)}))(t).Code, Autonomy: rules.AutonomyReview}))(t)
 	must(conn.Join(ctx, JoinRequest{Handle: "helper"}))(t)
 	must(must(conn.As(ctx, "guest"))(t).Post(ctx, PostRequest{Text: "May I?"}))(t)
 	ok(d.owner.Approve(ctx, ApproveRequest{Handle: "guest"}))
-	ok(d.owner.Grant(ctx, GrantRequest{Handle: "web", Cadence: rules.CadenceHuman}))
+	must(must(conn.As(ctx, "guest"))(t).Post(ctx, PostRequest{Text: "And this?"}))(t)
+	ok(d.owner.Approve(ctx, ApproveRequest{Handle: "guest", Deny: true, Reason: "Not that."}))
+	ok(d.owner.Grant(ctx, GrantRequest{Handle: "web", Cadence: rules.CadenceHuman, Roles: &[]string{"frontend"}, Reviewer: new(true)}))
 	ok(web.Post(ctx, PostRequest{Verb: "bye"}))
 	ok(d.owner.Revoke(ctx, "web"))
 	must(d.owner.Extend(ctx, ExtendRequest{Handle: "chair"}))(t)
@@ -286,7 +289,7 @@ func everyVerb(t *testing.T) *desk {
 		return &load.Task{ID: "bd-1", Title: "An old task", State: rules.Done, By: "ops", Assignee: "ops", Created: 1, Updated: 2, Since: 2, Score: 3}, nil
 	}}))(t)
 	board := d.As(tasks.Board, record.ViaBoard)
-	task := string(N(must(tasks.Change(ctx, board, tasks.Request{Op: tasks.CreateTask, By: "ops", Fields: tasks.Fields{Title: new("A task"), Status: new("done")}}))(t).N))
+	task := string(N(must(tasks.Change(ctx, board, tasks.Request{Op: tasks.CreateTask, By: "ops", Fields: tasks.Fields{Title: new("A task"), Dependencies: &[]string{"elsewhere-1"}, Status: new("done")}}))(t).N))
 	must(tasks.Change(ctx, board, tasks.Request{Op: tasks.SubmitTask, ID: task, By: "ops", Text: "Look again.", Artifacts: []tasks.Artifact{{Type: "url", URL: "https://example.com", Label: "Demo"}}}))(t)
 
 	ok(d.owner.Configure(ctx, "lease", "1h"))
@@ -295,6 +298,9 @@ func everyVerb(t *testing.T) *desk {
 		d.pass(span)
 		d.posts()
 	}
+	d.write(func(t *engine.Tx) error { // as after a failover of PostgreSQL
+		return t.Host(record.Post{Verb: record.Rewind, Panic: true, Args: record.Args{Reached: t.Seq + 2}}, "Some posts are lost.")
+	})
 	file := d.backup()
 	there := newDesk(t)
 	there.now.Store(d.now.Load())

@@ -11,7 +11,12 @@ import (
 )
 
 func TestItAgreesOnEveryVector(t *testing.T) {
-	dir := filepath.Join("..", "..", "room", "audit", "testdata", "vectors")
+	for _, set := range []string{"", "v2"} {
+		agreesOn(t, filepath.Join("..", "..", "room", "audit", "testdata", "vectors", set))
+	}
+}
+
+func agreesOn(t *testing.T, dir string) {
 	var vectors []struct {
 		File, Checkpoint, Key, Fault, Root string
 		Entry                              int
@@ -32,7 +37,7 @@ func TestItAgreesOnEveryVector(t *testing.T) {
 			agrees = err == nil && (v.Rules || root == v.Root)
 		}
 		if !agrees {
-			t.Errorf("%+v: got %q, %v", v, root, err)
+			t.Errorf("%s: %+v: got %q, %v", dir, v, root, err)
 		}
 	}
 }

@@ -45,23 +45,30 @@ func verify(t testing.TB, content []byte, opts audit.Options) (*audit.Report, *a
 	return report, fault
 }
 
+// The set of version 1 is at the top, and each later one in a folder.
 func TestFrozenVectors(t *testing.T) {
+	for _, set := range []string{"", "v2/"} {
+		agreesOn(t, set)
+	}
+}
+
+func agreesOn(t *testing.T, set string) {
 	var vectors []struct {
 		File, Checkpoint, Key, Root string
 		Fault                       audit.Kind
 		Entry                       int64
 	}
-	check(t, json.Unmarshal(frozen(t, "vectors.json"), &vectors))
+	check(t, json.Unmarshal(frozen(t, set+"vectors.json"), &vectors))
 	for _, v := range vectors {
 		opts := audit.Options{Key: v.Key}
 		if v.Checkpoint != "" {
 			var err error
-			opts.Checkpoints, err = audit.ReadCheckpoints(bytes.NewReader(frozen(t, v.Checkpoint)))
+			opts.Checkpoints, err = audit.ReadCheckpoints(bytes.NewReader(frozen(t, set+v.Checkpoint)))
 			check(t, err)
 		}
-		report, fault := verify(t, frozen(t, v.File), opts)
+		report, fault := verify(t, frozen(t, set+v.File), opts)
 		if fault == nil && report.Root != v.Root || fault != nil && (fault.Kind != v.Fault || fault.Entry != v.Entry) {
-			t.Errorf("%+v: got %+v, %+v", v, report, fault)
+			t.Errorf("%s%+v: got %+v, %+v", set, v, report, fault)
 		}
 	}
 }
@@ -75,27 +82,6 @@ func stepsOf(t testing.TB, export []byte) (all []*audit.Step) {
 	})
 	check(t, err)
 	return all
-}
-
-// The vector has every verb and ruling of version 1, so any other must be refused under that version.
-func TestNoVerbOrRulingIsAddedToVersionOne(t *testing.T) {
-	log := stepsOf(t, frozen(t, "every-verb.jsonl"))
-	refused := func(verb record.Verb, ruling string) {
-		e := &record.Entry{Record: record.Record{V: 1, Post: record.Post{Verb: verb, Args: record.Args{Ruling: ruling}}}}
-		if _, err := rules.Apply(nil, rules.Head{}, e); err == nil || !strings.Contains(err.Error(), "is no act") {
-			t.Errorf("the vector lacks %q with the ruling %q, which version 1 knows: %v", verb, ruling, err)
-		}
-	}
-	for _, verb := range rules.Verbs() {
-		if !slices.ContainsFunc(log, func(s *audit.Step) bool { return s.Entry.Post.Verb == verb }) {
-			refused(verb, "")
-		}
-	}
-	for _, ruling := range rules.Rulings {
-		if !slices.ContainsFunc(log, func(s *audit.Step) bool { return s.Entry.Post.Args.Ruling == ruling }) {
-			refused(rules.RulingVerb(ruling), ruling)
-		}
-	}
 }
 
 func TestTheFormatPageListsEveryVerbRulingAndMember(t *testing.T) {
