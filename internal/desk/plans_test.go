@@ -193,7 +193,7 @@ func TestAnImportedBacklog(t *testing.T) {
 
 	b.visit("/needs?view=tree&state=all")
 	equal(t, "the looks of P0, P1, P3 and P4", b.eval(`new Set([0, 1, 3, 4].map((p) => getComputedStyle(document.querySelector(".p" + p))).map((c) => c.color + c.boxShadow)).size`), "4")
-	equal(t, "the first epic", b.text(".rows li:first-child bdi, .rows li:first-child .progress"), "Release 2.0|1 of 9")
+	equal(t, "the first epic", b.text(".rows li:first-child .need bdi, .rows li:first-child .progress"), "Release 2.0|1 of 9")
 	equal(t, "its child", b.eval(`document.querySelector(".rows li:nth-child(2)").className`), "depth1")
 
 	// Fifty at once, all or none.
@@ -234,7 +234,7 @@ func TestAPlanIsPostedAsPreviewed(t *testing.T) {
 	b.sees("#preview", "1 changed")
 	b.click("#post-plan")
 	b.sees("#toast", "You posted the plan checkout")
-	equal(t, "the epics", b.text(".parent bdi, .parent .progress"), "The cart|0 of 3|Paying|0 of 4")
+	equal(t, "the epics", b.text(".parent .need bdi, .parent .progress"), "The cart|0 of 3|Paying|0 of 4")
 	b.visit("/plan")
 	equal(t, "the next form", b.value("#plan"), "")
 }
