@@ -138,8 +138,11 @@ func (r *Report) readLog(t *engine.Tx, first int64) {
 }
 
 func (r *Report) readFinished(t *engine.Tx, first int64) {
-	for _, n := range t.Needs(t.FinishedSince(first)) {
+	finished := t.FinishedSince(first)
+	endings := t.Endings(finished)
+	for _, n := range t.Needs(finished) {
 		switch {
+		case n.Origin != "" && byImport(t, endings[n.N]): // it was finished in another tracker, at any time
 		case n.Landed.Entry >= first && n.Landed.Way != rules.WayNothing:
 		case n.State == rules.Done || n.Epic && n.Satisfies():
 			r.Done = append(r.Done, need(n))
@@ -147,6 +150,15 @@ func (r *Report) readFinished(t *engine.Tx, first int64) {
 			r.Closed = append(r.Closed, need(n))
 		}
 	}
+}
+
+// byImport reports whether an entry is an import's, or closes an epic because of one.
+func byImport(t *engine.Tx, seq int64) bool {
+	e := t.Decoded(seq)
+	for e != nil && e.Post.Verb == record.Complete {
+		e = t.Decoded(e.Seq - 1)
+	}
+	return e != nil && e.Via == record.ViaImport
 }
 
 func need(n *room.Need) Need { return Need{n.N, n.Title, n.Stage(), n.HolderName()} }

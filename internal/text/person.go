@@ -47,7 +47,9 @@ func (v View) Waiting(w *room.Waiting) string {
 		add(v.needLine(w.Now, r.Need, 0), r.Post, "dispatch rule approve %d\n(or rule reject %[1]d --text WHY)", r.Need.N)
 	}
 	for _, r := range w.Stalled {
-		add(v.needLine(w.Now, r.Need, 0), r.Post, "dispatch post --re %d WHAT-TO-TRY\n(which gives it more attempts; or rule invalidated %[1]d)", r.Need.N)
+		cause := *cmp.Or(r.Post, &room.Post{})
+		cause.Words.Detail = "" // a few lines of a check's output rarely have the failure
+		add(v.needLine(w.Now, r.Need, 0), &cause, "dispatch post --re %d WHAT-TO-TRY\n(which gives it more attempts; `dispatch show %[1]d` has each failure; or rule invalidated %[1]d)", r.Need.N)
 	}
 	if l := w.Landing; l != nil {
 		for _, p := range l.Alerts {

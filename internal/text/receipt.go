@@ -167,6 +167,8 @@ func (v View) nextStep(r *room.Receipt) string {
 		return "End it with `dispatch rule back_to_work --seat " + a.Handle + "`, or stand_down, or redirect."
 	case p.Verb == record.Release && n != nil:
 		return sentence("It waits on ", rules.Numbers(n.Waits))
+	case p.Verb == record.Rule && a.Ruling == rules.Approve && n != nil && n.Landing && v.Audience == Person:
+		return fmt.Sprintf("#%d awaits landing on %s, which `dispatch land` or `dispatch run` does.", n.N, Line(n.Land))
 	case p.Verb == record.Rule && a.Ruling != rules.Dismiss && n != nil && !slices.Contains(r.Released, n.N):
 		return num(n.N) + " is now " + state(n) + when(n.Live(), label(", with ", Line(n.HolderName()))) + "." +
 			when(r.Reviewer && !r.Managed && r.Tally.Live() > 0, v.say(" claim(wait=45) takes the next review.", ""))

@@ -47,7 +47,7 @@ func (f *Flags) Config() (land.Config, error) {
 	case c.Check != "" && c.NoCheck:
 		return c, cmdline.Usagef("give --check or --no-check, not both")
 	case c.Check == "" && !c.NoCheck && !c.Follow:
-		return c, cmdline.Usagef(`say what merged work must pass, as in --check "npm test", or give --no-check`)
+		return c, cmdline.Usagef(`say what merged work must pass, as in --check "npm test", or give --no-check. Give it each time: no command is ever taken from the room`)
 	case c.Timeout <= 0:
 		return c, cmdline.Usagef("--check-timeout takes a duration, such as 10m")
 	}

@@ -79,3 +79,15 @@ func TestUnmergedWorkAndTheWarningsAboutHead(t *testing.T) {
 	shared.main.Commit()
 	lacked(shared, "left")
 }
+
+func TestTheReportLeavesOutWhatWasFinishedInAnotherTracker(t *testing.T) {
+	s := newSite(t)
+	s.main.Write("issues.jsonl", `{"id":"a","title":"Epic","status":"open","issue_type":"epic"}
+{"id":"b","title":"Old","status":"closed","dependencies":[{"issue_id":"b","depends_on_id":"a","type":"parent-child"}]}
+{"id":"c","title":"New","status":"open"}
+`)
+	s.owner("import", "issues.jsonl")
+	s.has(s.run("report"), "0 landed.", "!Old", "!Epic")
+	s.worker("api").finish("c", "c", "x")
+	s.has(s.run("report"), "0 landed, 1 done otherwise.", "api: New")
+}

@@ -122,7 +122,7 @@ func describe(c run.Config, plan run.Plan) string {
 		team += " and " + text.Count(c.Reviewers, "reviewer")
 	}
 	row("Team", "%s of %s, each in a worktree of its own", team, c.Host.Title)
-	row("Needs", "%d live, %d of them ready", plan.Tally.Live(), plan.Tally.Ready)
+	row("Needs", "%d live: %d ready, %d under way", plan.Tally.Live(), plan.Tally.Ready, plan.Tally.Live()-plan.Tally.Open)
 	lands := "on " + plan.Branch
 	if plan.Unborn {
 		lands += " (after an empty first commit)"
