@@ -202,7 +202,7 @@ func overview(t *engine.Tx, l *Ledger, size int) {
 
 func markGone(t *engine.Tx, table *Table) {
 	for _, seat := range table.Rows {
-		if len(seat.Holds) > 0 && seat.Agent() && !seat.Away && !session.Attended(t, seat) {
+		if len(seat.Holds) > 0 && seat.Agent() && !seat.Away && !session.Attended(t, seat) && !session.InRun(t, seat) {
 			table.Gone = append(table.Gone, seat.Handle)
 		}
 	}

@@ -66,7 +66,7 @@ func members(t *engine.Tx, seats []*Seat) []Member {
 	for i, seat := range current(t, seats) {
 		m := Member{Seat: seat, Paused: seat.Pause != 0}
 		if seat.Ended == "" {
-			m.Paused, m.Open = t.PauseOf(seat) != 0, session.Attended(t, seat)
+			m.Paused, m.Open = t.PauseOf(seat) != 0, session.Attended(t, seat) || session.InRun(t, seat)
 			m.Worktree = value(store.Workplaces.Get(t, cmp.Or(seat.Parent, seat.Handle))).Worktree
 		}
 		all[i] = m

@@ -82,7 +82,7 @@ func (s *Stage) Play(ctx context.Context) error {
 	s.show(Step{Who: "you", Call: "cat plan.yaml", Result: strings.TrimSpace(plan)})
 	s.run(ctx, "dispatch plan plan.yaml", s.Program, "plan", "plan.yaml", "--as", "owner")
 
-	s.say("You start three agents. These are scripts: one crashes, and two edit one line.")
+	s.say("You start three scripted agents. One crashes, and two edit the same line.")
 	const typed = `dispatch run --agents 3 --check "` + check + `" -- agent`
 	arguments := slices.Concat([]string{"run", "--as", "owner", "--agents", "3", "--backoff", "1s", "--check", check, "--", s.Program}, s.Agent)
 	if cmd := s.command(ctx, s.Program, arguments...); s.Terminal != nil && s.err == nil {
@@ -96,7 +96,7 @@ func (s *Stage) Play(ctx context.Context) error {
 	s.say("You come back, and ask what happened.")
 	s.run(ctx, "dispatch report", s.Program, "report")
 
-	s.say("The work is on main, with both sides of the conflict, and the record is signed.")
+	s.say("Main has both sides of the conflict, and the record is signed.")
 	s.run(ctx, "git log --oneline --first-parent", "git", "log", "--oneline", "--first-parent")
 	s.run(ctx, "git show main:"+contents, "git", "show", "main:"+contents)
 	s.run(ctx, "dispatch verify", s.Program, "verify")

@@ -139,7 +139,7 @@ work() { echo "run $RUN" >> "work-$N"; }
 finish() { say done --shipped "Did $N"; }
 hang() { echo $$ > "$T/pid.$$" && mv "$T/pid.$$" "$T/pid-$N-$RUN" && exec sleep 1000; }
 await() { until [ -e "$T/$1" ]; do sleep 0.05; done; }
-result() { echo "{\"type\":\"result\",\"total_cost_usd\":$1,\"modelUsage\":{\"m\":{\"inputTokens\":100,\"outputTokens\":7}}$2}"; }
+result() { echo '{"type":"system","subtype":"init"}'; echo "{\"type\":\"result\",\"total_cost_usd\":$1,\"modelUsage\":{\"m\":{\"inputTokens\":100,\"outputTokens\":7}}$2}"; }
 `
 
 // script writes an agent that is on PATH, and returns its name.

@@ -184,6 +184,11 @@ func (r *Run) Work(ctx context.Context, observer Observer) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
+	for _, s := range seats {
+		if release, err := r.roster.Attend(s.handle); err == nil { // only a remark in the ledger depends on it
+			defer func() { _ = release() }()
+		}
+	}
 	return r.newLoop(seats).run(ctx)
 }
 

@@ -232,6 +232,26 @@ func TestBudgetAndMaxRunsHoldAcrossRestarts(t *testing.T) {
 	p.has("the report", said.Text(80, false), "5 runs", "$0.90")
 }
 
+func TestWorkWaitsForThePersonsEditsAndIsThenPushed(t *testing.T) {
+	p := newProject(t)
+	origin := p.Clone("--bare")
+	p.Git("remote", "add", "origin", origin.Dir)
+	n := p.need("A")
+	p.Write("README", "The person's edit\n")
+	agent := p.script("agent", "echo more >> README; finish")
+	tm := p.run(3, agent, "--push")
+	p.has("the plan", tm.stderr.String(), "1 uncommitted path")
+	p.has("why", tm.why(n), "waits to land", "README")
+	p.equal("the person's file", p.Read("README"), "The person's edit\n")
+
+	tm = p.start(agent, "--push", "--watch")
+	tm.tells("README")
+	p.Git("checkout", "README")
+	tm.tells("#%d landed on origin/main", n)
+	p.equal("runs", tm.send(os.Interrupt).exits(0).summary.Runs, 0)
+	p.equal("the remote's file", origin.Git("show", "main:README"), "A shop\nmore")
+}
+
 func TestSetUpPreparesEachWorktree(t *testing.T) {
 	p := newProject(t)
 	p.Commit(".gitignore", "deps\n")

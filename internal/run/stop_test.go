@@ -3,8 +3,11 @@
 package run_test
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -97,7 +100,9 @@ func TestAfterASIGKILLNoAgentWorksOnAndTheNextRunCarriesOn(t *testing.T) {
 fi; finish`)
 	tm := p.start(agent)
 	first, second := p.process("pid-%d", a), p.process("pid-%d", b)
+	p.equal("the ledger misses working agents", strings.Contains(p.dispatch("ledger"), "not connected"), false)
 	tm.send(syscall.SIGKILL).exits(-1)
+	p.has("the ledger", p.dispatch("ledger"), "not connected")
 	p.run(0, agent, "--agents", "1")
 	p.equal("an agent is alive", first.Alive() || second.Alive(), false)
 	for _, n := range []int64{a, b} {
@@ -105,6 +110,26 @@ fi; finish`)
 		p.equal("main", p.Read(fmt.Sprint("work-", n)), "run 1\nlast words\nrun 2\n")
 	}
 	p.equal("worktrees", p.worktrees(), "[]")
+}
+
+func TestALockThatADaemonHasKeptIsNamed(t *testing.T) {
+	p := newProject(t)
+	n := p.need("A")
+	p.Hook("post-checkout", `[ -e "$T/daemon" ] || { sleep 1000 > /dev/null 2>&1 & echo $! > "$T/daemon"; }`)
+	agent := p.script("agent", hangsFirst)
+	tm := p.start(agent)
+	daemon := p.process("daemon")
+	t.Cleanup(func() { _ = daemon.End(context.Background()) })
+	p.process("pid-%d-1", n)
+	tm.send(syscall.SIGKILL).exits(-1)
+
+	_, path, _ := strings.Cut(p.run(3, agent).why(n), "end it, or remove ")
+	p.equal("the file to remove", filepath.Base(path), fmt.Sprint(n, ".lock"))
+	if err := os.Remove(path); err != nil {
+		t.Fatal(err)
+	}
+	p.run(0, agent)
+	p.equal("main", p.Read(fmt.Sprint("work-", n)), "run 1\nrun 2\n")
 }
 
 func TestAgentsCarryOnWhileTheRoomCannotBeRead(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 const (
 	tidyInterval = 10 * time.Second
 	// dyingLimit is how long the agents of a run that was killed may take to go.
-	dyingLimit = 20 * time.Second
+	dyingLimit = 15 * time.Second
 )
 
 // A tidier finishes what killed runs have left, and removes the worktrees and branches that nobody needs.

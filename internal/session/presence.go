@@ -75,6 +75,16 @@ func Attended(t *engine.Tx, seat *rules.Seat) bool {
 	return !seat.Away && slices.ContainsFunc(seat.Sessions, func(id string) bool { return PresenceOf(t, id) == Present })
 }
 
+// HoldForRun shows on this machine that a `dispatch run` has a seat, until release is called or that process dies.
+func HoldForRun(e *engine.Engine, roomID, handle string) (release func() error, err error) {
+	return locks(e).Hold(roomID + "-" + handle)
+}
+
+// InRun reports whether one has. Its agents come and go, and need no session.
+func InRun(t *engine.Tx, seat *rules.Seat) bool {
+	return seat.Managed && locks(t.Engine).Held(t.Charter().Room+"-"+seat.Handle)
+}
+
 // Reap ends a seat's sessions whose processes have died, and the idle ones that are remote or keep children seated.
 func Reap(t *engine.Tx, seat *rules.Seat) error {
 	for _, session := range seat.Sessions {

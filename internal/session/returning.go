@@ -25,7 +25,7 @@ const (
 func (c *Conn) comeBack(t *engine.Tx, a *Arrival, seat *rules.Seat) error {
 	joining := a.Way == rules.WayWalkIn
 	switch {
-	case !seat.Agent() || seat.Parent != "":
+	case !seat.Agent() || seat.Parent != "" || joining && seat.Managed:
 		return rules.Refuse(rules.Forbidden, "The handle %s is taken, and never passes to another seat.", a.Handle).Then("Join as %s.", FreeHandle(t, a.Handle))
 	case !seat.Alive(t.Now):
 		return rules.CheckAlive(seat, a.Handle, t.Now)

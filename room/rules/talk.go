@@ -133,7 +133,8 @@ func (s *step) bye() error {
 		return Refuse(Invalid, "Only an agent's seat says bye.").Then("Release your claims instead.")
 	}
 	s.editSeat(me.Handle) // so that its review is settled
-	if s.pauseOf(me) == 0 && !me.Managed { // a managed seat's needs outlast each of its agents
+	// A managed seat's needs outlast each of its agents.
+	if s.pauseOf(me) == 0 && !me.Managed {
 		s.releaseAll(me.Handle)
 	}
 	if me.Parent != "" {

@@ -135,7 +135,7 @@ func (r *Roster) work(t *engine.Tx, q Question, tally rules.Tally) (found []Cand
 			break
 		}
 		if !n.Held() && len(n.Files) > 0 {
-			reserved = append(reserved, n.Reservation())
+			reserved = append(reserved, rules.Reservation{Need: n.N, Paths: n.Files})
 			territory = rules.TerritoryOf(reserved)
 		}
 	}

@@ -89,7 +89,7 @@ func (r *Roster) Enlist(ctx context.Context, handle string, reviewer, returning 
 		case seat == nil:
 			err := t.NewSeat(record.Args{
 				Handle: handle, Way: rules.WayLaunch, Managed: true, Reviewer: reviewer, Steward: me.Handle,
-				Custody: rules.CustodyUnattended, Ends: ends, Autonomy: rules.AutonomyRun,
+				Custody: rules.CustodyUnattended, Ends: ends, Autonomy: rules.AutonomyRun, Cadence: rules.CadenceScheduler,
 			})
 			if err != nil {
 				return err
@@ -109,6 +109,11 @@ func (r *Roster) Enlist(ctx context.Context, handle string, reviewer, returning 
 	})
 	_ = rotation.End(err == nil) // if an old key cannot be dropped the file keeps both, and the room takes only the new
 	return ok && err == nil, err
+}
+
+// Attend has the room's views show a seat as connected, until release is called.
+func (r *Roster) Attend(handle string) (release func() error, err error) {
+	return session.HoldForRun(r.engine, r.Room, handle)
 }
 
 // Watch calls changed after each new entry, and every few seconds in any case, until the context ends.
