@@ -87,6 +87,9 @@ func (db *DB) Migrate(ctx context.Context, allowed bool, fill func(from *V1, to 
 			return ErrFrozen
 		}
 		from.entries = "entries_v1"
+		if _, shared := tx.conn.(*postgresConn); shared { // so that the new table's index gets the name that it has in a new room
+			tx.script(`ALTER INDEX IF EXISTS entries_pkey RENAME TO entries_v1_pkey`)
+		}
 		tx.script(`DROP TABLE room; DROP TABLE routes; DROP TABLE needs; DROP TABLE links; DROP TABLE seats; DROP TABLE search;
 			DROP TABLE searched; ALTER TABLE entries RENAME TO entries_v1;` + tx.backend.dialect().schema())
 		if err := fill(from, tx); err != nil {
