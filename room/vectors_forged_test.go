@@ -29,7 +29,7 @@ func (d *desk) resigned(f forgery) (lines [][]byte) {
 	for seq := int64(1); seq <= f.entry; seq++ {
 		var e *record.Entry
 		must(0, d.engine().View(d.t.Context(), func(t *engine.Tx) (err error) {
-			e, err = t.Entry(seq).Signed.Decode()
+			e, err = t.Entry(seq).Decode()
 			return err
 		}))(d.t)
 		if e.Prev = prev; seq <= f.old {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,13 +15,16 @@ import (
 	"dispatchroom/internal/pgtest"
 	"dispatchroom/internal/released"
 	"dispatchroom/internal/testbin"
+	"dispatchroom/store"
 )
 
 func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
 
 // The fixtures of every release.
 var (
-	liveRooms   = []string{"v1/sqlite", "v1/postgres"}
+	oldRooms    = []string{"v1/sqlite", "v1/postgres"} // those that must be migrated
+	workedRooms = []string{"v2/sqlite", "v2/postgres"} // those with a plan, landings and runs
+	liveRooms   = slices.Concat(oldRooms, workedRooms)
 	frozenRooms = []string{"v1/frozen"}
 )
 
@@ -36,7 +40,7 @@ type site struct {
 // On SQLite that is nothing.
 func (s *site) upgrade() {
 	s.t.Helper()
-	if s.OnPostgres() {
+	if s.OnPostgres() && s.Schema() < store.SchemaVersion {
 		contains(s.t, s.run("migrate"), "is upgraded.")
 	}
 }

@@ -17,13 +17,13 @@ import (
 	"dispatchroom/room"
 )
 
-// eachOld runs a test on each live fixture, which has yet to be migrated.
+// eachOld runs a test on each live fixture that has yet to be migrated.
 func eachOld(t *testing.T, test func(t *testing.T, unpacked func() *site)) {
 	if testing.Short() {
 		t.Skip("it migrates in many processes")
 	}
 	t.Parallel()
-	for _, name := range liveRooms {
+	for _, name := range oldRooms {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, func() *site {
@@ -61,8 +61,6 @@ func (s *site) rows(queries ...string) string {
 	check(s.t, db.Close())
 	return strings.TrimSpace(all.String())
 }
-
-func (s *site) schemaVersion() string { return s.rows(`SELECT version FROM room`) }
 
 // oldTables returns what a room of schema 1 holds.
 func (s *site) oldTables() string {
@@ -129,7 +127,7 @@ func TestAMigrationThatIsKilledLosesNothing(t *testing.T) {
 			before := s.oldTables()
 			for after := time.Duration(0); ; after += time.Duration(random.Int64N(int64(after/2 + 3*time.Millisecond))) {
 				s.killMigration(after)
-				if s.schemaVersion() != "1" {
+				if s.Schema() != 1 {
 					break
 				}
 				if s.oldTables() != before {
@@ -194,7 +192,7 @@ func TestOnPostgreSQLOnlyServeMigratesUnasked(t *testing.T) {
 	s.refused("dispatch migrate", "post", "Anyone here?", "--as", "owner")
 	api := s.agent("--seat", "api")
 	api.Refused("ledger", nil, "dispatch migrate")
-	same(t, "the schema", s.schemaVersion(), "1")
+	same(t, "the schema", s.Schema(), 1)
 
 	s.serve()
 	api.OK("ledger", mcptest.Args{"query": "schema", "state": "all"}, "Design the schema")

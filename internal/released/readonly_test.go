@@ -63,7 +63,7 @@ func TestAReadOnlyFolderIsLeftByteForByte(t *testing.T) {
 			reader.OK("ledger", mcptest.Args{"state": "all", "query": "schema"}, "Design the schema")
 			s.permit(0o600, 0o700)
 			reader.OK("join", mcptest.Args{"handle": "newcomer"}, "You are newcomer")
-			same(t, "the schema once it may be written", s.schemaVersion(), "2")
+			same(t, "the schema once it may be written", s.Schema(), 2)
 		})
 	}
 }
