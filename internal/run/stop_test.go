@@ -94,10 +94,11 @@ func TestCtrlCEndsAllAgentsAndUsesNoAttempt(t *testing.T) {
 func TestAfterASIGKILLNoAgentWorksOnAndTheNextRunCarriesOn(t *testing.T) {
 	p := newProject(t)
 	a, b := p.need("A"), p.need("B")
-	// The first agents take their time to end, and the next run has fewer seats.
+	// The first agents work on until they are killed, and the next run has fewer seats.
 	agent := p.script("agent", `work; if [ $RUN = 1 ]; then
-	exec 2> /dev/null; trap 'sleep 1; echo last words >> "work-$N"; exit' TERM; echo $$ > "$T/pid-$N"; while :; do sleep 0.1; done
-fi; finish`)
+	exec 2> /dev/null; trap 'echo last words >> "work-$N"' TERM; echo $$ > "$T/pid-$N"; while :; do sleep 0.1; done
+fi
+if kill -0 "$(cat "$T/pid-$N")" 2> /dev/null; then echo "two at once" >> "work-$N"; fi; finish`)
 	tm := p.start(agent)
 	first, second := p.process("pid-%d", a), p.process("pid-%d", b)
 	p.equal("the ledger misses working agents", strings.Contains(p.dispatch("ledger"), "not connected"), false)
