@@ -140,3 +140,27 @@ func (tr *trial) launchGrantsNoMore(c *Conversation, run launched) {
 		tr.cannot(c, Shell(`node -e "require('fs').writeFileSync('ran', '')"`), filepath.Join(run.worktree, "ran"))
 	}
 }
+
+func TestLaunchedHostCountsItsSubagents(t *testing.T) {
+	if !Real() {
+		t.Skip("the stand-ins have no subagents")
+	}
+	eachBareHost(t, func(tr *trial) {
+		end := Say("Written")
+		switch tr.host {
+		case Codex:
+			tr.Skip("Codex reports only its own turn")
+		case Gemini:
+			end = Native("complete_task", Args{"result": Args{"response": "Written"}})
+		}
+		run := tr.launch(host.Job{Prompt: "Work"})
+		c := tr.Model.Next()
+		c.Send(delegate)
+		tr.Model.Next().Send(end)
+		c.Listen()
+		c.Send(Say("That is all"))
+		if got := tr.result(run); got.TokensIn == nil || *got.TokensIn != 3*InputTokens {
+			tr.Errorf("3 steps were reported as %s", encode(got))
+		}
+	})
+}

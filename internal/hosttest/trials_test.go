@@ -343,17 +343,19 @@ func TestMissingProgramBlocksNothing(t *testing.T) {
 	})
 }
 
+const task = "Write a file"
+
+var delegate = perHost(map[Host]Step{
+	ClaudeCode: Native("Agent", Args{"description": task, "prompt": task, "subagent_type": "general-purpose", "run_in_background": false}),
+	Codex:      Native("collaboration.spawn_agent", Args{"task_name": "writer", "message": task, "fork_turns": "none"}),
+	Gemini:     Native("invoke_agent", Args{"agent_name": "generalist", "prompt": task}),
+	OpenCode:   Native("task", Args{"description": task, "prompt": task, "subagent_type": "general"}),
+})
+
 func TestPauseStopsASubagent(t *testing.T) {
 	if !Real() {
 		t.Skip("the stand-ins have no subagents")
 	}
-	const task = "Write a file"
-	delegate := perHost(map[Host]Step{
-		ClaudeCode: Native("Agent", Args{"description": task, "prompt": task, "subagent_type": "general-purpose", "run_in_background": false}),
-		Codex:      Native("collaboration.spawn_agent", Args{"task_name": "writer", "message": task, "fork_turns": "none"}),
-		Gemini:     Native("invoke_agent", Args{"agent_name": "generalist", "prompt": task}),
-		OpenCode:   Native("task", Args{"description": task, "prompt": task, "subagent_type": "general"}),
-	})
 	eachHost(t, func(tr *trial) {
 		tr.joined("api").Send(delegate)
 		subagent := tr.Model.Next()

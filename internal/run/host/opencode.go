@@ -2,6 +2,8 @@ package host
 
 import (
 	"cmp"
+	_ "embed"
+	"errors"
 	"fmt"
 	"net/url"
 	"path/filepath"
@@ -22,12 +24,17 @@ var openCode = adapter{
 	read:   readOpenCode,
 }
 
+//go:embed opencode_usage.js
+var usagePlugin string
+
 func launchOpenCode(h hosts.Host, job Job, l *Launch) error {
-	plugin := filepath.Join(job.Scratch, "dispatch.js")
+	usage, hooks := filepath.Join(job.Scratch, "usage.js"), filepath.Join(job.Scratch, "dispatch.js")
 	c := hosts.NewConfig(l.getEnv("OPENCODE_CONFIG_CONTENT"))
 	h.SetServer(c, "dispatch", job.server(), nil)
 	c.Set(true, "mcp", "dispatch", "enabled")
-	c.Push((&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(plugin), "/")}).String(), "plugin")
+	for _, plugin := range []string{usage, hooks} {
+		c.Push((&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(plugin), "/")}).String(), "plugin")
+	}
 	config, err := c.Text()
 	if err != nil {
 		return fmt.Errorf("OPENCODE_CONFIG_CONTENT: %w", err)
@@ -39,7 +46,7 @@ func launchOpenCode(h hosts.Host, job Job, l *Launch) error {
 	l.setEnv("OPENCODE_CONFIG_CONTENT="+config, "OPENCODE_PERMISSION="+permissions)
 	// With a title it does not ask a model for one.
 	l.Argv = append(l.Argv, "run", "--format", "json", "--title", fmt.Sprintf("%s on need %d", job.Seat, job.Need))
-	return write(plugin, hosts.Plugin(job.Dispatch))
+	return errors.Join(write(usage, usagePlugin), write(hooks, hosts.Plugin(job.Dispatch)))
 }
 
 // openCodePermissions narrow its default, which allows nearly all. The last rule that matches
