@@ -228,7 +228,7 @@ func TestUpdatesLeaveThePersonAlone(t *testing.T) {
 		must(agent.Pause(ctx, room.PauseRequest{Direction: "Stop"}))(t)
 		s.pass(time.Second)
 	}
-	b.signIn(s.link(room.Owner))
+	b.enter(s, "/")
 	b.eval(`addEventListener("focusout", () => window.blurs++)`)
 	focus := func() string {
 		return b.eval(`[document.activeElement.closest("[id]").id, document.activeElement.selectionStart, window.blurs]`)

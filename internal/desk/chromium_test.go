@@ -3,12 +3,14 @@ package desk
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"os"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/network"
 	cdpage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -16,6 +18,7 @@ import (
 	"dispatchroom/internal/gittest"
 	"dispatchroom/internal/pgtest"
 	"dispatchroom/internal/testbin"
+	"dispatchroom/room"
 )
 
 // All tests share one Chromium. Each room has a cookie and each server a port of its own, so they do not meet.
@@ -37,6 +40,9 @@ func TestMain(m *testing.M) {
 func startChromium(path string) {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
 		chromedp.Flag("host-resolver-rules", "MAP "+proxyHost+" 127.0.0.1"), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	// These spare it the processes and the drawing that no page needs.
+	options = append(options, chromedp.Flag("kiosk", true), chromedp.Flag("disable-site-isolation-trials", true), chromedp.Flag("disable-smooth-scrolling", true),
+		chromedp.Flag("disable-features", "Translate,RenderDocument,BackForwardCache,SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,PaintHolding"))
 	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, stop := chromedp.NewContext(allocator)
 	chromium.ctx, chromium.err = ctx, chromedp.Do(ctx)
@@ -103,7 +109,7 @@ func (b *tab) eval(expression string) string {
 func (b *tab) until(format string, args ...any) {
 	b.t.Helper()
 	expression := fmt.Sprintf(format, args...)
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(25 * time.Millisecond) {
+	for began := time.Now(); time.Since(began) < patience; time.Sleep(20*time.Millisecond + min(time.Since(began)/4, time.Second/2)) {
 		if holds, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`document.readyState === "complete" && !!(`+expression+")")); holds {
 			return
 		}
@@ -188,6 +194,15 @@ func (b *tab) signIn(link string) {
 	b.t.Helper()
 	b.follow(link)
 	b.do(chromedp.Click(chromedp.CSS("button")))
+	b.sees("#live", "Live")
+}
+
+// enter opens a page as the owner, with a sign-in that was made outside the browser.
+func (b *tab) enter(s *stage, path string) {
+	b.t.Helper()
+	cookie := s.signIn(room.Owner).Jar.Cookies(must(url.Parse(s.url))(b.t))[0]
+	must(chromedp.Call(b.ctx, network.SetCookie, network.SetCookieParams{Name: cookie.Name, Value: cookie.Value, URL: s.url}))(b.t)
+	b.do(chromedp.Navigate(s.url + path))
 	b.sees("#live", "Live")
 }
 

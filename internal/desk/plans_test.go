@@ -28,7 +28,7 @@ func TestAChairWorksByKeyboardAtPhoneWidth(t *testing.T) {
 	first, epic, need := s.need("First"), s.need("Payments"), s.need("Add a limitr")
 	b.phone()
 	b.inZone("Asia/Tokyo")
-	b.signIn(s.link(room.Owner))
+	b.enter(s, "/")
 	page := "/n/" + string(need)
 	b.visit(page)
 
@@ -112,8 +112,7 @@ func TestClosingWhatOthersWaitForWarnsAndCanBeMended(t *testing.T) {
 	c := s.signIn(room.Owner)
 	c.submit("/needs/change", "need", string(old), "do", rules.Invalidated).is(t, http.StatusConflict, fmt.Sprintf("would leave #%s, #%s stuck", one, two))
 
-	b.signIn(s.link(room.Owner))
-	b.visit("/n/" + string(old))
+	b.enter(s, "/n/"+string(old))
 	b.click("#ruling-invalidated summary")
 	equal(t, "the warning", b.text("#ruling-invalidated .caution li"), fmt.Sprintf("#%s Orders|#%s Payments", one, two))
 	b.click("#ruling-invalidated [name=strand]")
@@ -140,7 +139,7 @@ func TestTheGraphShowsWhatHoldsANeedUp(t *testing.T) {
 	first := s.need("A")
 	second := s.need("B", first)
 	s.need("C", first, second)
-	b.signIn(s.link(room.Owner))
+	b.enter(s, "/")
 	edges := func(want string) {
 		t.Helper()
 		b.until(`[...document.querySelectorAll(".graph path")].map((p) => p.id.slice(5) + (getComputedStyle(p).strokeDasharray === "none" ? "" : " dashed")).join() === %q`, want)
@@ -166,9 +165,7 @@ func TestAnImportedBacklog(t *testing.T) {
 	pages := s.backlog(1700)
 	s.pass(8 * day)
 	fresh := s.post(room.NeedRequest{Title: new("New work"), Text: new("Like #275"), After: &[]room.Ref{s.need("Groundwork")}})
-	b.signIn(s.link(room.Owner))
-
-	b.visit(pages["thread"])
+	b.enter(s, pages["thread"])
 	b.sees("#description", "#275")
 	equal(t, "the links in imported words", b.text("#description a, #posts .words a"), "")
 	equal(t, "its Markdown", b.text("#description h4, #description strong"), "Steps|Settings")
@@ -210,7 +207,7 @@ func TestAnImportedBacklog(t *testing.T) {
 func TestAPlanIsPostedAsPreviewed(t *testing.T) {
 	t.Parallel()
 	b, s := openTab(t), newStage(t)
-	b.signIn(s.link(room.Owner))
+	b.enter(s, "/")
 	paste := func(plan string) {
 		b.eval(fmt.Sprintf(`document.querySelector("#plan").select(), document.execCommand("insertText", false, %q)`, plan))
 	}
@@ -244,7 +241,7 @@ func TestANeedThatNobodyCanClaimHasACaution(t *testing.T) {
 	b, s := openTab(t), newStage(t)
 	s.agent("api", "backend")
 	s.agent("web", "frontend")
-	b.signIn(s.link(room.Owner))
+	b.enter(s, "/")
 	for keys, want := range map[string]string{
 		"One\t\tfrontend\tapi": "api lacks the role frontend, so nobody can claim it until its seat or its role is changed.",
 		"Two\t\t\tapii":        "No seat apii has joined",
@@ -263,7 +260,7 @@ func TestASearchHitLeadsToItsPost(t *testing.T) {
 	for i := range 130 {
 		must(api.Post(t.Context(), room.PostRequest{Re: need, Text: fmt.Sprint("Remark ", i, map[int]string{45: " on the needle"}[i])}))(t)
 	}
-	b.signIn(s.link(room.Owner))
+	b.enter(s, "/")
 	b.do(chromedp.KeyEvent("/needle" + kb.Enter))
 	b.click("#hits .need")
 	b.sees(".post.found", "Remark 45 on the needle")

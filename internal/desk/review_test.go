@@ -28,7 +28,7 @@ func TestAReviewShowsTheChangeAndTheCheck(t *testing.T) {
 	m.finish(need, "Second try "+markup, "<x-bad id=x>.js", markup+"\u202e\n", "logo.png", "\x00\x01", "README.md", "# Store\n")
 	m.prints(need, "\x1b[1mreading\x1b[0m "+markup+"\n")
 
-	b.signIn(m.link(room.Owner))
+	b.enter(m.stage, "/")
 	b.click(".matter.review .change")
 	b.sees("#verdict", "Second try "+markup)
 	equal(t, "the files", b.text(".file summary"), "<x-bad id=x>.jsnew+1 −0|README.md+1 −1|api/limit.jsnew+10 −0|logo.pngnewbinary or huge, not shown")
@@ -127,7 +127,7 @@ func TestWhatKeepsWorkFromLandingWaitsOnYou(t *testing.T) {
 func TestTheReportComesFirstAfterTimeAway(t *testing.T) {
 	t.Parallel()
 	b, m := openTab(t), newTeam(t)
-	b.signIn(m.link(room.Owner))
+	b.enter(m.stage, "/")
 	b.gone("#away")
 	m.afternoon()
 	m.ran("agent-1", "checkout/schema", 1, -1)

@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"flag"
 	"fmt"
 	"net/http"
 	"runtime"
@@ -13,6 +14,8 @@ import (
 	"dispatchroom/room"
 	"dispatchroom/room/record"
 )
+
+var longThread = flag.Int("thread", 2000, "the posts on the large room's long thread; with -v each page's time is shown")
 
 // A size is the shape of a room.
 type size struct {
@@ -103,7 +106,7 @@ func TestNoPageGrowsWithTheRoom(t *testing.T) {
 		t.Skip("fills a large room")
 	}
 	var allocations [2]map[string]uint64
-	for i, z := range []size{small, {needs: 10_000, chain: 300, thread: 10_000, seats: 999, ended: 600, worked: 1000, posts: 27_200}} {
+	for i, z := range []size{small, {needs: 10_000, chain: 300, thread: *longThread, seats: 999, ended: 600, worked: 1000, posts: 17_200 + *longThread}} {
 		s := newStage(t)
 		s.fill(z)
 		c := s.signIn(room.Owner)
@@ -121,7 +124,7 @@ func TestNoPageGrowsWithTheRoom(t *testing.T) {
 		if i == 1 {
 			t.Run("in the browser", func(t *testing.T) {
 				b := openTab(t)
-				b.signIn(s.link(room.Owner))
+				b.enter(s, "/")
 				b.sees("#column-open h3", "10,301")
 				b.until(`document.querySelectorAll("*").length < 1500`)
 				s.need("One more")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -99,18 +100,20 @@ func TestEveryPageFits(t *testing.T) {
 	b.follow(s.url)
 	shoot("door")
 	b.signIn(s.link(room.Owner))
+	screens := []struct {
+		name, scheme  string
+		width, height int64
+	}{{"phone", "light", 375, 1500}, {"light", "light", 1440, 1080}, {"dark", "dark", 1440, 1080}}
+	if *screenshots == "" {
+		screens = screens[:2]
+	}
 	look := func(scene string, pages map[string]string) {
 		for name, path := range pages {
 			b.visit(path)
 			equal(t, path+": controls without a name", b.eval(`[...document.querySelectorAll("a, button, summary, input:not([type=hidden], :disabled), select, textarea")]
 				.filter((c) => !(c.ariaLabel || c.labels?.length || c.textContent.trim())).map((c) => c.outerHTML)`), "")
-			for _, view := range []struct {
-				name, scheme  string
-				width, height int64
-			}{{"phone", "light", 375, 1500}, {"dark", "dark", 1440, 1080}, {"light", "light", 1440, 1080}} {
-				if view.name == "dark" && *screenshots == "" {
-					continue
-				}
+			slices.Reverse(screens) // which spares one change of size
+			for _, view := range screens {
 				b.do(chromedp.EmulateViewport(view.width, view.height))
 				if b.eval("document.documentElement.scrollWidth > innerWidth") != "false" {
 					t.Errorf("%s scrolls sideways on %s", path, view.name)
@@ -140,8 +143,7 @@ func TestEveryPageFits(t *testing.T) {
 
 	team := newTeam(t)
 	pages := team.afternoon()
-	b.signIn(team.link(room.Owner))
-	b.visit("/")
+	b.enter(team.stage, "/")
 	if *screenshots != "" {
 		look("away", map[string]string{"desk": "/"})
 	}
@@ -159,7 +161,7 @@ func TestEveryPageFits(t *testing.T) {
 
 	s = newStage(t)
 	pages = s.backlog(200)
-	b.signIn(s.link(room.Owner))
+	b.enter(s, "/")
 	look("backlog", pages)
 }
 

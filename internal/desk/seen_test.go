@@ -21,7 +21,7 @@ func TestASecondClickApprovesNothingUnread(t *testing.T) {
 	t.Parallel()
 	b, s := openTab(t), newStage(t)
 	api, held := s.agent("api"), s.launch(room.Launch{Seat: "held", Autonomy: rules.AutonomyReview})
-	b.signIn(s.link(room.Owner))
+	b.enter(s, "/")
 	for _, kind := range []string{"review", "draft"} {
 		for i := range 3 {
 			if kind == "review" {
@@ -69,8 +69,7 @@ func TestAnAnswerGoesToWhatWasRead(t *testing.T) {
 	s.claim(api, need)
 	s.status(api, "blocker", "May I drop the test table?")
 	first := s.last().Seq
-	b.signIn(s.link(room.Owner))
-	b.visit("/n/" + string(need))
+	b.enter(s, "/n/"+string(need))
 
 	// A card answers its own question. A reply to the whole thread is held back by a new one.
 	card := fmt.Sprint("#blocker-", first)
@@ -117,8 +116,7 @@ func TestAStaleEditKeepsWhatWasTypedAndUndoesNothing(t *testing.T) {
 	b, s, ctx := openTab(t), newStage(t), t.Context()
 	api, need := s.agent("api"), s.need("Add a limitr")
 	s.claim(api, need)
-	b.signIn(s.link(room.Owner))
-	b.visit("/n/" + string(need) + "/edit")
+	b.enter(s, "/n/"+string(need)+"/edit")
 	b.replace("[name=title]", "Add a limiter")
 	must(api.Need(ctx, room.NeedRequest{Edit: need, Priority: new(0), Text: new("Ten a minute")}))(t)
 	b.click("#need-form .primary")
@@ -135,8 +133,7 @@ func TestAStaleEditKeepsWhatWasTypedAndUndoesNothing(t *testing.T) {
 func TestBackKeepsAHalfWrittenNeed(t *testing.T) {
 	t.Parallel()
 	b, s := openTab(t), newStage(t)
-	b.signIn(s.link(room.Owner))
-	b.visit("/needs/new")
+	b.enter(s, "/needs/new")
 	b.write("[name=title]", "Add a limiter\tTen a minute")
 	b.click("[name=review]")
 	typed := func() string {

@@ -57,7 +57,7 @@ func TestEachQuestionIsAnsweredOrDismissedByItself(t *testing.T) {
 	message := card("message")
 	must(web.Post(ctx, room.PostRequest{Re: need, Text: "FYI"}))(t)
 
-	b.signIn(s.link(room.Owner))
+	b.enter(s, "/")
 	b.until(`document.title.startsWith("(5) ")`)
 	b.sees(message, "web wrote to you")
 	b.sees(idle, "web is blocked")
@@ -100,7 +100,7 @@ func TestADiscardAndADenialGiveTheirReasons(t *testing.T) {
 	s.claim(api, need)
 	s.done(api, "A token bucket", "main")
 	s.returning("web")
-	b.signIn(s.link(room.Owner))
+	b.enter(s, "/")
 
 	// A reason with the wrong button posts nothing.
 	b.write(".matter.draft textarea", "It has no tests")
@@ -123,8 +123,7 @@ func TestInvitationsAndApprovalsAreListedAndWithdrawn(t *testing.T) {
 	t.Parallel()
 	b, s, ctx := openTab(t), newStage(t), t.Context()
 	request := s.returning("web")
-	b.signIn(s.link(room.Owner))
-	b.visit("/seats")
+	b.enter(s, "/seats")
 
 	// An invitation is no post, and still appears by itself.
 	code := must(s.owner.Invite(ctx, room.InviteRequest{Handle: "docs", Roles: []string{"writing"}, Custody: rules.CustodyCheckedIn}))(t).Code
@@ -150,7 +149,7 @@ func TestASeatGetsOtherRolesAStewardAndTheChair(t *testing.T) {
 	b, s, ctx := openTab(t), newStage(t), t.Context()
 	s.agent("api", "backend")
 	must(s.owner.Invite(ctx, room.InviteRequest{Handle: "ops", Person: true}))(t)
-	b.signIn(s.link(room.Owner))
+	b.enter(s, "/")
 	save := func(want string) {
 		t.Helper()
 		b.click("#consent .primary")
@@ -197,7 +196,7 @@ func TestAStaleConsentFormLoosensNothing(t *testing.T) {
 		seat := s.seat(handle)
 		equal(t, "the grant", fmt.Sprint(s.last().Post.Verb, " ", seat.Custody, " ", seat.Dials.Autonomy), "r:extend checked-in review")
 	}
-	b.signIn(s.link(room.Owner))
+	b.enter(s, "/")
 
 	// A form that has been touched is refused, and then catches up around what was chosen.
 	b.visit("/seats/api/consent")
@@ -224,7 +223,7 @@ func TestRevokingAPausedSeatOffersToFreeItsClaims(t *testing.T) {
 	first, second := s.need("Add a limiter"), s.need("Style the form")
 	s.claim(s.agent("api"), first)
 	s.claim(s.agent("web"), second)
-	b.signIn(s.link(room.Owner))
+	b.enter(s, "/")
 	revoke := func(handle string, pause room.PauseRequest, warning string, need room.Ref) {
 		t.Helper()
 		b.visit("/seats/" + handle)

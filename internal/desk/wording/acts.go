@@ -53,6 +53,8 @@ var acts = rewrites(
 	`^ruled redirect(?: on #\d+)? for ([\w.-]+), next`, "redirected $1 to",
 	`^ruled redirect(?: on #\d+)? for `, "redirected ",
 	`^extended ([\w.-]+) to (\d{4}-)`, "set the end of $1 to $2",
+	`^(\d+) can no longer move$`, "found that $1 can no longer move",
+	`^digest of (\d+) aging$`, "listed $1 as aging",
 	`^moved (#\d+) to in_(review|progress)`, "moved $1 to in $2",
 )
 
