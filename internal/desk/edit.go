@@ -44,8 +44,19 @@ func newNeedPage(v *visit, p *page) error {
 	return nil
 }
 
-func editPage(v *visit, p *page) error {
+// editable returns the need in the address with its own text, without what a dispute carries along.
+func (v *visit) editable() (*room.Work, error) {
 	w, err := v.need()
+	if err != nil || w.Need.Source.Disputed == 0 {
+		return w, err
+	}
+	texts, err := v.room.Texts(v.Context(), []int64{w.Need.Source.Text})
+	w.Text = texts[w.Need.Source.Text].Text
+	return w, err
+}
+
+func editPage(v *visit, p *page) error {
+	w, err := v.editable()
 	if err == nil {
 		p.Title, p.Tab, p.template, p.Data = "Edit "+rules.Number(w.Need.N), "needs", "need-form", formOf(w)
 	}
@@ -133,7 +144,7 @@ func postNeed(v *visit) (outcome, error) {
 
 // editNeed takes the whole form of a need, and the small ones that defer it or free it when it is stuck.
 func editNeed(v *visit) (o outcome, err error) {
-	w, err := v.need()
+	w, err := v.editable()
 	if err != nil {
 		return o, err
 	}

@@ -273,5 +273,6 @@ func TestTimelineLayout(t *testing.T) {
 	}
 	equal(t, "the bars", strings.Join(got, "; "),
 		"api 0.00%+25.00% lane 0; api 10.00%+40.00% lane 1; api 50.00%+50.00% lane 1; api 75.00%+25.00% lane 0; web 99.60%+0.40% lane 0")
+	equal(t, "some lengths", lasted(88*time.Minute)+", "+lasted(50*time.Hour)+", "+lasted(2*time.Hour+time.Second), "1h 28m, 2d 2h, 2h")
 	equal(t, "the third tick", c.Ticks[2], tick{"60.00%", now.Add(-80 * time.Minute)})
 }

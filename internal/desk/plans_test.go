@@ -83,6 +83,24 @@ func TestAChairWorksByKeyboardAtPhoneWidth(t *testing.T) {
 	act("#revoke", kb.Enter, "You revoked api")
 }
 
+func TestDoneWorkIsRelabelledAndItsDisputeEdited(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	api, c := s.agent("api"), s.signIn(room.Owner)
+	need := s.post(room.NeedRequest{Title: new("Add a limiter"), Text: new("Ten a minute"), Tags: &[]string{"api"}})
+	s.claim(api, need)
+	s.done(api, "It", "main")
+	edit := "/n/" + string(need) + "/edit"
+	c.get(edit).is(t, http.StatusOK, `name="tags"`, `name="item"`).lacks(t, `name="title"`)
+	c.submit(edit, "tags", " api ", "item", "SHOP-1").is(t, http.StatusOK)
+	equal(t, "what the edit set", fmt.Sprint(s.last().Post.Args.Set), "[item]")
+	c.submit(edit, "title", "Another").is(t, http.StatusConflict, "is done, and that is final. You can dispute it")
+
+	c.submit("/rule", "ruling", rules.Dispute, "need", string(need), "text", "It lets eleven through").is(t, http.StatusOK)
+	edit = "/n/" + string(room.N(s.last().Seq)) + "/edit"
+	c.get(edit).is(t, http.StatusOK, "through</textarea>").lacks(t, "Ten a minute")
+}
+
 func TestPostsAreAddressedStruckAndRedacted(t *testing.T) {
 	t.Parallel()
 	s := newStage(t)

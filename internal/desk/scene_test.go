@@ -153,6 +153,13 @@ func TestEveryPageFits(t *testing.T) {
 		team.checks("checkout/address")
 		look("team", map[string]string{name: path})
 	}
+	b.visit(pages["tree"])
+	b.click("#tick-all")
+	b.write("#do", "Defer\t3d")
+	team.post(room.NeedRequest{Edit: "checkout/images", Priority: new(1)})
+	b.click("#bulk button")
+	b.sees(".refusal", "Priority: P1")
+	shoot("stale")
 	b.visit("/plan")
 	b.eval(fmt.Sprintf(`document.querySelector("#plan").value = %q`, checkoutPlan+"  - {key: audit, title: Audit the payment logs, for: security, after: [pay]}\n"))
 	b.click("#show-preview")

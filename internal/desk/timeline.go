@@ -104,10 +104,22 @@ func layOutTimeline(tl *views.Timeline) chart {
 		t.Height = 2*trackPad + len(lanes)*laneHeight
 		t.Bars = append(t.Bars, bar{
 			Stint: s, X: percent(min(100-share(tl.Now.Sub(s.From)), 100-thinnest)), Width: percent(max(share(length), thinnest)),
-			Y: trackPad + lane*laneHeight + 2, Length: text.Span(end.Sub(s.Began)), Labelled: share(length) > 3,
+			Y: trackPad + lane*laneHeight + 2, Length: lasted(end.Sub(s.Began)), Labelled: share(length) > 3,
 		})
 	}
 	return c
+}
+
+// lasted writes a duration in up to two units, such as 1h 28m.
+func lasted(d time.Duration) string {
+	unit, next := time.Hour, time.Minute
+	if d >= 2*day {
+		unit, next = day, time.Hour
+	}
+	if d < time.Hour || d%unit < next {
+		return text.Span(d)
+	}
+	return text.Span(d) + " " + text.Span(d%unit)
 }
 
 // tickStep returns a round duration that divides an axis into at most seven parts.
