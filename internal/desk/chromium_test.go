@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -201,8 +202,9 @@ func (b *tab) signIn(link string) {
 func (b *tab) enter(s *stage, path string) {
 	b.t.Helper()
 	cookie := s.signIn(room.Owner).Jar.Cookies(must(url.Parse(s.url))(b.t))[0]
-	must(chromedp.Call(b.ctx, network.SetCookie, network.SetCookieParams{Name: cookie.Name, Value: cookie.Value, URL: s.url}))(b.t)
-	b.do(chromedp.Navigate(s.url + path))
+	private := strings.Replace(s.url, "127.0.0.1", "desk-000000000000.localhost", 1)
+	must(chromedp.Call(b.ctx, network.SetCookie, network.SetCookieParams{Name: cookie.Name, Value: cookie.Value, URL: private}))(b.t)
+	b.do(chromedp.Navigate(private + path))
 	b.sees("#live", "Live")
 }
 

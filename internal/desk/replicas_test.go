@@ -1,6 +1,8 @@
 package desk
 
 import (
+	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -53,6 +55,7 @@ func TestASecondPersonBehindAProxyToTwoReplicas(t *testing.T) {
 		server := s.serveWith(s.replica(), serve.Config{Listen: "127.0.0.1:0", URLs: []string{public}, BehindProxy: true})
 		replicas[i] = &url.URL{Scheme: "http", Host: server.Addr().String()}
 	}
+	proxy.Config.ErrorLog = log.New(io.Discard, "", 0) // Chromium drops some handshakes before it accepts the certificate
 	proxy.StartTLS()
 	t.Cleanup(func() {
 		proxy.CloseClientConnections()

@@ -133,7 +133,8 @@ func TestAStaleEditKeepsWhatWasTypedAndUndoesNothing(t *testing.T) {
 func TestBackKeepsAHalfWrittenNeed(t *testing.T) {
 	t.Parallel()
 	b, s := openTab(t), newStage(t)
-	b.enter(s, "/needs/new")
+	b.enter(s, "/")
+	b.visit("/needs/new")
 	b.write("[name=title]", "Add a limiter\tTen a minute")
 	b.click("[name=review]")
 	typed := func() string {
