@@ -8,6 +8,7 @@ import (
 	"dispatchroom/internal/desk/views"
 	"dispatchroom/room"
 	"dispatchroom/room/rules"
+	"dispatchroom/room/rules/transition"
 )
 
 // need returns the one in the address.
@@ -133,7 +134,7 @@ type ruling struct{ Name, Label, Help string }
 
 // rulingsOn returns the rulings that could move a need, the likeliest first.
 func rulingsOn(n *room.Need) []ruling {
-	allowed := n.State.Rulings()
+	allowed := transition.RulingsOn(n.State)
 	if n.Reviewer != "" {
 		allowed = append(allowed, rules.Release)
 	}

@@ -6,6 +6,7 @@ import (
 	"dispatchroom/room/audit"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
+	"dispatchroom/room/rules/transition"
 	"dispatchroom/store"
 )
 
@@ -22,7 +23,7 @@ func (t *Tx) Check(e *record.Entry) (*rules.Change, error) {
 	if e.Post.Kind == "" {
 		e.Post.Kind = record.Message
 	}
-	change, err := rules.Apply(t, t.Head.Head, e)
+	change, err := transition.Apply(t, t.Head.Head, e)
 	if t.Err() != nil {
 		return nil, t.Err() // the rules saw a failed lookup as "not there"
 	}

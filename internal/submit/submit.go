@@ -10,6 +10,7 @@ import (
 	"dispatchroom/internal/session"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
+	"dispatchroom/room/rules/transition"
 	"dispatchroom/store"
 )
 
@@ -113,7 +114,7 @@ func (r *Request) Append(e *record.Entry, reviewed bool) (*rules.Change, error) 
 	me := t.Seat(r.me.Handle)
 	restate(t, me, e)
 	var draft *store.Draft
-	held := rules.Holds(me, &e.Post, t.Need(e.About()))
+	held := transition.Holds(me, &e.Post, t.Need(e.About()))
 	if r.first != nil && r.first.Post == 0 || held {
 		draft = store.Drafts.Get(t, me.Handle, Subject(e))
 	}

@@ -14,6 +14,7 @@ import (
 	"dispatchroom/room"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
+	"dispatchroom/room/rules/transition"
 )
 
 const forged = "FORGED"
@@ -65,7 +66,7 @@ func (g gen) need() *room.Need {
 func (g gen) post() *room.Post {
 	p := &room.Post{Title: g.words(2000), Needs: list(g.upTo(1)*g.IntN(2)*20, g.need)}
 	p.Seq, p.Seat = g.seq(), g.name()
-	p.Post = record.Post{Verb: rules.Verbs()[g.IntN(len(rules.Verbs()))], To: g.name(), For: g.name(), Re: record.NewID(g.seq(), now), Args: record.Args{
+	p.Post = record.Post{Verb: transition.Verbs()[g.IntN(len(transition.Verbs()))], To: g.name(), For: g.name(), Re: record.NewID(g.seq(), now), Args: record.Args{
 		Handle: g.name(), By: g.words(500), Item: g.words(500), Branch: g.words(1024), Commit: g.words(64), After: g.seqs(), Needs: g.seqs(),
 	}}
 	p.Words = record.Words{Title: g.words(2000), Text: g.words(4096), Doing: g.words(4096), Where: g.words(4096), Detail: g.words(9000)}

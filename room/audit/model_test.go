@@ -23,6 +23,7 @@ import (
 	"dispatchroom/room/audit"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
+	"dispatchroom/room/rules/transition"
 	"dispatchroom/store"
 )
 
@@ -60,7 +61,7 @@ func TestTablesAlwaysEqualAReplay(t *testing.T) {
 			if database != "sqlite" || t.Failed() || testing.Short() { // which makes a single run
 				return
 			}
-			for _, verb := range rules.Verbs() {
+			for _, verb := range transition.Verbs() {
 				if verbs[verb] == 0 && verb != record.Restore && verb != record.Rewind { // which follow a restore and a failover
 					t.Errorf("no run posted %q", verb)
 				}

@@ -16,6 +16,7 @@ import (
 
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
+	"dispatchroom/room/rules/transition"
 )
 
 // An Item is an entry as a [Source] gives it.
@@ -269,7 +270,7 @@ func (r *Replay) apply(e *record.Entry) (change *rules.Change, err error) {
 			err = fmt.Errorf("the rules cannot be applied to it (%v)", p)
 		}
 	}()
-	return rules.Apply(r.State, r.Head, e)
+	return transition.Apply(r.State, r.Head, e)
 }
 
 func (r *Replay) findKey(s *Step) *Fault {

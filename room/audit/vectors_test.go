@@ -19,6 +19,7 @@ import (
 	"dispatchroom/room/audit"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
+	"dispatchroom/room/rules/transition"
 )
 
 func check(t testing.TB, err error) {
@@ -96,7 +97,7 @@ func TestTheFormatPageListsEveryVerbRulingAndMember(t *testing.T) {
 		}
 	}
 	names := slices.Clone(rules.Rulings)
-	for _, verb := range rules.Verbs()[1:] { // the first is a message's, which is empty
+	for _, verb := range transition.Verbs()[1:] { // the first is a message's, which is empty
 		names = append(names, string(verb))
 	}
 	for _, object := range []any{record.Record{}, record.Post{}, record.Args{}, record.Words{}} {

@@ -11,6 +11,7 @@ import (
 
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
+	"dispatchroom/room/rules/transition"
 )
 
 // everyVerb names, by released version, the frozen vector that has all of its verbs and rulings.
@@ -22,10 +23,10 @@ func TestNoVerbOrRulingIsAddedToAReleasedVersion(t *testing.T) {
 		for _, s := range stepsOf(t, frozen(t, file)) {
 			acts = append(acts, string(s.Entry.Post.Verb)+" "+s.Entry.Post.Args.Ruling)
 		}
-		for _, verb := range rules.Verbs() {
+		for _, verb := range transition.Verbs() {
 			for _, ruling := range append([]string{""}, rules.Rulings...) {
 				e := &record.Entry{Record: record.Record{V: version, Post: record.Post{Verb: verb, Args: record.Args{Ruling: ruling}}}}
-				_, err := rules.Apply(nil, rules.Head{}, e)
+				_, err := transition.Apply(nil, rules.Head{}, e)
 				if !strings.Contains(fmt.Sprint(err), "is no act") && !slices.Contains(acts, string(verb)+" "+ruling) {
 					t.Errorf("version %d was released without %q with the ruling %q, so that needs a new version", version, verb, ruling)
 				}

@@ -48,16 +48,3 @@ func (d *Deferral) UnmarshalText(b []byte) error {
 	}
 	return (*record.Time)(d).UnmarshalText(b)
 }
-
-func (s *step) undefer() error {
-	for _, number := range s.args.Needs {
-		n := s.need(number)
-		if n == nil || n.Defer == 0 || s.e.At < record.Time(n.Defer) {
-			return notDue("The end of the deferral of " + Number(number))
-		}
-		s.editNeed(number).Defer = 0
-		s.showOn(n)
-		s.announce(n.To, n.For)
-	}
-	return nil
-}

@@ -5,77 +5,6 @@ import (
 	"slices"
 )
 
-// grant changes what a person has granted an agent's seat.
-func (s *step) grant() error {
-	seat, err := s.granted()
-	if err != nil {
-		return err
-	}
-	a := s.args
-	if s.e.V > 1 {
-		if err := s.grantStanding(seat); err != nil {
-			return err
-		}
-		// An approval that was given under a looser custody must not let the agent in under this one.
-		if Tighter(a.Custody, seat.Custody) {
-			seat.Approved = nil
-		}
-	}
-	seat.Custody, seat.Version = cmp.Or(a.Custody, seat.Custody), s.e.Seq
-	s.noteChoices(seat)
-	return s.setDials(seat, Dials{a.Autonomy, a.Cadence}, true)
-}
-
-// grantStanding sets the steward, and those of the roles, the chair and the reviewer that args.set names.
-func (s *step) grantStanding(seat *Seat) error {
-	a := s.args
-	for _, field := range a.Set {
-		switch {
-		case field == "roles":
-			seat.Roles, seat.RolesGranted = a.Roles, true
-		case field != "chair" && field != "reviewer":
-			return Refuse(Invalid, "A grant has no field %.40q.", field).Then("Leave it out.")
-		case (a.Chair || a.Reviewer) && !s.author.Chair:
-			return Refuse(Forbidden, "Only a chair makes a seat a %s.", field).Then("Ask the room's owner.")
-		case field == "chair":
-			seat.Chair = a.Chair
-		default:
-			seat.Reviewer = a.Reviewer
-		}
-	}
-	if a.Steward == "" {
-		return nil
-	}
-	switch steward := s.seat(a.Steward); {
-	case s.e.Seat != Owner:
-		return Refuse(Forbidden, "Only the owner gives a seat another steward.").Then("Ask the room's owner.")
-	case steward == nil || !steward.Person() || steward.Ended != "":
-		return Refuse(NotFound, "There is no person %.70q in this room.", a.Steward).AskHuman("invite NAME --person")
-	}
-	for _, member := range append([]string{seat.Handle}, seat.Children...) {
-		s.editSeat(member).Steward = a.Steward
-	}
-	s.tell(a.Steward)
-	if s.Head.Charter.Autonomies[a.Steward] != "" {
-		s.followSteward(seat)
-	}
-	return nil
-}
-
-// noteChoices remembers which settings a person's grant, code or token has named.
-func (s *step) noteChoices(seat *Seat) {
-	a := s.args
-	if len(a.Roles) > 0 || slices.Contains(a.Set, "roles") {
-		seat.Chosen = with(seat.Chosen, "roles")
-	}
-	if a.Autonomy != "" {
-		seat.Chosen = with(seat.Chosen, "autonomy")
-	}
-	if a.Cadence != "" {
-		seat.Chosen = with(seat.Chosen, "cadence")
-	}
-}
-
 // positions lists the custodies and each dial's positions, the loosest first. An unset autonomy holds what closes work.
 var positions = [][]string{
 	{CustodyUnattended, CustodyCheckedIn, CustodySession},
@@ -106,4 +35,44 @@ func (s *Seat) Relaunch(roles []string, dials Dials) (_ []string, _ Dials, ignor
 		dials.Cadence, ignored = "", append(ignored, "cadence")
 	}
 	return roles, dials, ignored
+}
+
+// CheckGrant refuses a custody or a position of a dial that does not exist. Only a status says "default".
+func CheckGrant(custody string, d Dials, stated bool) error {
+	if stated && d.Autonomy == "default" {
+		d.Autonomy = ""
+	}
+	if stated && d.Cadence == "default" {
+		d.Cadence = ""
+	}
+	return cmp.Or(
+		OneOf("custody", custody, CustodySession, CustodyCheckedIn, CustodyUnattended),
+		OneOf("autonomy", d.Autonomy, AutonomyInterject, AutonomyReview, AutonomyRun),
+		OneOf("cadence", d.Cadence, CadenceHuman, CadenceScheduler),
+	)
+}
+
+// CheckCadence refuses a scheduler for a seat that only its human can bring back.
+func CheckCadence(custody, cadence string) error {
+	if custody == CustodyCheckedIn && cadence == CadenceScheduler {
+		return Refuse(Invalid, "A checked-in seat returns only on its steward's approval, so its cadence can only be human.").
+			Then("Leave out cadence, or ask your human for unattended custody.")
+	}
+	return nil
+}
+
+// ChoosesRoles reports whether the seat named its own roles, and so may change them.
+func (s *Seat) ChoosesRoles() bool {
+	return (s.Way == WayWalkIn || s.Way == WayChild) && !s.RolesGranted
+}
+
+// CheckGoverns refuses anyone but a seat's steward and the owner.
+func CheckGoverns(me, seat *Seat) error {
+	switch {
+	case !me.Governs(seat):
+		return Refuse(Forbidden, "%s does not answer for %s.", me.Handle, seat.Handle).Then("Ask its steward, %s.", cmp.Or(seat.Steward, Owner))
+	case seat.Handle == Owner:
+		return Refuse(Forbidden, "The owner's seat has no grant to change.").Then("Name another seat.")
+	}
+	return nil
 }

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"dispatchroom/room/record"
 )
 
 // The limits of a post and a room.
@@ -73,55 +71,6 @@ func CheckRoles(roles []string) error {
 	return err
 }
 
-// checkShape refuses an entry that is past a limit or has a malformed token, whatever its verb.
-func checkShape(e *record.Entry) error {
-	p, a, w := &e.Post, &e.Post.Args, &e.Words
-	err := cmp.Or(
-		OneOf("kind", cmp.Or(string(p.Kind), " "), "message", "whisper", "scratch"),
-		OneOf("note", a.Note, "update", "finding", "question", "blocker"),
-		OneOf("word for a review", a.Reviewed, ReviewedByAgent, ReviewedByHuman),
-		CheckGrant(a.Custody, Dials{a.Autonomy, a.Cadence}, p.Verb == record.Status),
-		CheckRoles(a.Roles), CheckPriority(a.Priority),
-		checkChars("title", w.Title), checkChars("item", a.Item), checkChars("byline", a.By), checkChars("assignee", a.Assignee),
-		checkBytes("text", w.Text, MaxText), checkBytes("summary", w.Summary, MaxText), checkBytes("doing", w.Doing, MaxText),
-		checkBytes("shipped", w.Shipped, MaxText), checkBytes("where", w.Where, MaxText), checkBytes("detail", w.Detail, MaxDetail),
-		checkBytes("branch", a.Branch, MaxPath), checkBytes("commit", a.Commit, MaxName), checkBytes("source", a.Source, MaxPath),
-		checkBytes("digest", a.Digest, MaxName), checkBytes("command", w.Command, MaxText), checkLanding(a), checkBytes("defer", a.Defer, MaxName), checkPlanKey(a.Plan),
-		CheckCount("tags", len(w.Tags)), CheckCount("after", len(a.After)), CheckCount("files", len(a.Files)),
-		CheckCount("dependencies", len(w.Dependencies)), CheckCount("artifacts", len(w.Artifacts)),
-	)
-	if err != nil {
-		return err
-	}
-	for _, name := range [...]struct{ what, value string }{{"handle", p.To}, {"role", p.For}, {"handle", a.Handle}} {
-		if name.value != "" {
-			err = cmp.Or(err, CheckName(name.what, name.value))
-		}
-	}
-	for _, tag := range w.Tags {
-		err = cmp.Or(err, checkChars("tag", tag))
-		if strings.ContainsRune(tag, 0) {
-			err = Refuse(Invalid, "A tag has a NUL character.").Then("Remove it.")
-		}
-	}
-	for _, id := range w.Dependencies {
-		err = cmp.Or(err, checkChars("dependency", id))
-	}
-	for _, art := range w.Artifacts {
-		err = cmp.Or(err, checkChars("artifact type", art.Type), checkBytes("artifact url", art.URL, MaxText), checkBytes("artifact label", art.Label, MaxText))
-	}
-	for _, file := range a.Files {
-		err = cmp.Or(err, CheckPath(file))
-	}
-	switch {
-	case p.Verb != record.Say && p.Kind != record.Message:
-		return Refuse(Invalid, "A post with a verb cannot be a %s.", p.Kind).Then("Leave out kind.")
-	case len(a.Needs) > MaxListed:
-		return Refuse(Invalid, "A notice lists at most %d needs.", MaxListed).Then("List fewer.")
-	}
-	return err
-}
-
 // CheckPriority refuses one that does not exist.
 func CheckPriority(p *int) error {
 	if p != nil && (*p < 0 || *p > 4) {
@@ -130,18 +79,8 @@ func CheckPriority(p *int) error {
 	return nil
 }
 
-func checkPlanKey(full string) error {
-	name, key, keyed := strings.Cut(full, "/")
-	switch {
-	case full == "":
-		return nil
-	case keyed:
-		return cmp.Or(CheckName("plan's name", name), CheckName("key", key))
-	}
-	return CheckName("plan's name", name)
-}
-
-func checkBytes(what, s string, limit int) error {
+// CheckBytes refuses a text that is too long, or is no text.
+func CheckBytes(what, s string, limit int) error {
 	switch {
 	case len(s) > limit && what == "text":
 		return Refuse(Invalid, "text has %d bytes; the limit is %d.", len(s), limit).Then("Shorten it; a need takes a long specification in detail.")
@@ -151,13 +90,6 @@ func checkBytes(what, s string, limit int) error {
 		return Refuse(Invalid, "%s is not valid UTF-8.", what).Then("Convert it to UTF-8.")
 	}
 	return nil
-}
-
-func checkChars(what, s string) error {
-	if len(s) > MaxTitle && utf8.RuneCountInString(s) > MaxTitle {
-		return Refuse(Invalid, "%s has %d characters; the limit is %d.", what, utf8.RuneCountInString(s), MaxTitle).Then("Shorten it.")
-	}
-	return checkBytes(what, s, len(s))
 }
 
 // CheckCount refuses a list that is too long.
@@ -170,7 +102,7 @@ func CheckCount(what string, n int) error {
 
 // CheckPath refuses what cannot stand in files.
 func CheckPath(file string) error {
-	if err := checkBytes("a path in files", file, MaxPath); err != nil {
+	if err := CheckBytes("a path in files", file, MaxPath); err != nil {
 		return err
 	}
 	outside := path.IsAbs(file) || file == ".." || strings.HasPrefix(file, "../") || len(file) > 1 && file[1] == ':'
@@ -179,13 +111,3 @@ func CheckPath(file string) error {
 	}
 	return nil
 }
-
-// require refuses a missing word. A redacted entry has lost its words, and passes.
-func (s *step) require(word, name, meaning string) error {
-	if s.e.Redacted || strings.TrimSpace(word) != "" {
-		return nil
-	}
-	return Refuse(Invalid, "%s is required.", name).Then("Give %s.", meaning)
-}
-
-var errFull = Refuse(Conflict, "The room has its limit of %d live seats beside the owner.", MaxSeats).AskHuman("revoke NAME")

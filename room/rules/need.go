@@ -147,10 +147,11 @@ func (n *Need) HeldBy(handle string) bool { return n.Held() && n.Holder == handl
 
 // Ready reports whether the need is open and waits on nothing.
 func (n *Need) Ready() bool {
-	return n.State == Open && !n.Epic && !n.waiting() && !n.Orphaned && n.Stalled == 0
+	return n.State == Open && !n.Epic && !n.Waiting() && !n.Orphaned && n.Stalled == 0
 }
 
-func (n *Need) waiting() bool {
+// Waiting reports whether a prerequisite, a deferral or a child holds the need back.
+func (n *Need) Waiting() bool {
 	return len(n.Waits) > 0 || n.Inherits.Waits != 0 || n.Deferred() || n.Children.Live > 0
 }
 

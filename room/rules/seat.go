@@ -152,8 +152,8 @@ func (s *Seat) HasRole(role string) bool {
 
 // AllRoles returns the seat's roles, with that of the chairs if it is one.
 func (s *Seat) AllRoles() []string {
-	if s.Chair {
-		return with(s.Roles, ChairRole)
+	if s.Chair && !slices.Contains(s.Roles, ChairRole) {
+		return append(slices.Clip(s.Roles), ChairRole)
 	}
 	return s.Roles
 }

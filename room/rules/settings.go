@@ -127,24 +127,10 @@ func CleanSetting(name, value string) (string, error) {
 	if value == "off" || value == "default" {
 		value = Unset
 	}
-	return value, checkAutonomy(value)
+	return value, CheckAutonomy(value)
 }
 
-func checkAutonomy(value string) error {
+// CheckAutonomy refuses what the setting autonomy cannot be.
+func CheckAutonomy(value string) error {
 	return OneOf("autonomy", cmp.Or(value, " "), AutonomyRun, AutonomyInterject, AutonomyReview, Unset)
-}
-
-func (s *step) config() error {
-	if s.args.Name == SettingAutonomy && s.e.V > 1 {
-		return s.setAutonomy()
-	}
-	if s.args.Name == SettingLand && s.e.V == 1 {
-		return Refuse(Invalid, "Version 1 has no setting land.").Then("Upgrade dispatch.")
-	}
-	if !s.author.Chair {
-		return Refuse(Forbidden, "Only a chair changes the settings.").Then("Ask the room's owner.")
-	}
-	settings, err := s.Head.Charter.Settings.With(s.args.Name, s.args.Value)
-	s.charter().Settings = settings
-	return err
 }

@@ -1,6 +1,5 @@
-// Package rules decides what an entry may do and what it changes. [Apply] is a
-// pure function of the state before the entry, so appending, verifying and
-// rebuilding all run the same code.
+// Package rules says what a room holds: needs, seats and settings, what is true of them, and
+// the refusals. Package transition, below it, says what an entry may do to them. Neither does I/O.
 //
 // The values that a [State] returns are shared: nothing here or in a caller
 // may change them or their slices.

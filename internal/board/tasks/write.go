@@ -14,6 +14,7 @@ import (
 	"dispatchroom/room"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
+	"dispatchroom/room/rules/transition"
 )
 
 // Change makes one change to the board. The seat [Board] has a free hand with needs
@@ -154,7 +155,7 @@ func (w *write) post(post record.Post, words record.Words) {
 // so that whatever else is wrong with the request is said first; run then refuses the whole.
 func (w *write) postAsSeat(e *record.Entry) (err error) {
 	e.Post.Args.By = ""
-	if w.req.Reviewed || !rules.Holds(w.t.Seat(w.handle), &e.Post, w.t.Need(e.About())) {
+	if w.req.Reviewed || !transition.Holds(w.t.Seat(w.handle), &e.Post, w.t.Need(e.About())) {
 		_, err = w.request.Append(e, w.req.Reviewed)
 		return err
 	}

@@ -1,9 +1,10 @@
-package rules
+package transition
 
 import (
 	"slices"
 
 	"dispatchroom/room/record"
+	"dispatchroom/room/rules"
 )
 
 // finish does what every entry does: it sets the author's row, the thread's age and the tally.
@@ -66,7 +67,7 @@ func (s *step) creditAuthor() {
 
 const keptLosses = 16
 
-func (s *step) finishSeat(c SeatChange) {
+func (s *step) finishSeat(c rules.SeatChange) {
 	seat := c.New
 	if seat.Ended == "" {
 		s.Head.Tally.Seats++
@@ -80,23 +81,23 @@ func (s *step) finishSeat(c SeatChange) {
 	if slices.Equal(c.Old.Holds, seat.Holds) {
 		return
 	}
-	lost := slices.DeleteFunc(slices.Clone(seat.Lost), func(l Loss) bool { return slices.Contains(seat.Holds, l.Need) })
-	if ownCall := seat.Handle == s.e.Seat && s.args.Reviewed != ReviewedByHuman; !ownCall {
+	lost := slices.DeleteFunc(slices.Clone(seat.Lost), func(l rules.Loss) bool { return slices.Contains(seat.Holds, l.Need) })
+	if ownCall := seat.Handle == s.e.Seat && s.args.Reviewed != rules.ReviewedByHuman; !ownCall {
 		for _, n := range c.Old.Holds {
 			if !s.need(n).HeldBy(seat.Handle) {
-				lost = append(lost, Loss{n, s.e.Seq})
+				lost = append(lost, rules.Loss{Need: n, Seq: s.e.Seq})
 			}
 		}
 	}
 	seat.Lost = newest(lost, keptLosses)
 }
 
-func (s *step) finishNeed(c NeedChange) {
+func (s *step) finishNeed(c rules.NeedChange) {
 	n := c.New
-	if n.State != Open {
+	if n.State != rules.Open {
 		n.Defer = 0
 	}
-	if n.State == Open || n.Held() {
+	if n.State == rules.Open || n.Held() {
 		n.Source.Done, n.Source.Approval = 0, 0
 	}
 	if c.Old != nil && c.Old.Live() && !c.Old.Ages() && n.Ages() {
@@ -107,7 +108,7 @@ func (s *step) finishNeed(c NeedChange) {
 	}
 	s.Head.Tally.Add(n.Stage(), +1)
 
-	if _, shown := slices.BinarySearch(s.Threads, n.N); shown && s.args.Way != WayNew {
+	if _, shown := slices.BinarySearch(s.Threads, n.N); shown && s.args.Way != rules.WayNew {
 		n.Changed = max(s.e.At, n.Changed+1)
 	}
 	switch {

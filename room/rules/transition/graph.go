@@ -1,32 +1,34 @@
-package rules
+package transition
 
 import (
 	"slices"
+
+	"dispatchroom/room/rules"
 )
 
 // setAfter replaces the needs that come before n. A redirected one stands for the need that follows it.
-func (s *step) setAfter(n *Need, after []int64) error {
+func (s *step) setAfter(n *rules.Need, after []int64) error {
 	had := n.After
 	n.After, n.Waits, n.Dead, n.Source.After = nil, nil, nil, s.e.Seq
 	var added []int64
 	for _, number := range after {
 		before := s.need(number)
 		if before == nil {
-			return RefuseNoNeed(number, s.st.Fact(number))
+			return rules.RefuseNoNeed(number, s.st.Fact(number))
 		}
 		for before.Next != 0 {
 			before = s.need(before.Next)
 		}
 		if !slices.Contains(had, before.N) {
-			if before.Ruling == Invalidated && !s.proxied() {
-				return Refuse(Conflict, "#%d was invalidated, so a need that comes after it could never start.", before.N).Then("Leave it out of after.")
+			if before.Ruling == rules.Invalidated && !s.proxied() {
+				return rules.Refuse(rules.Conflict, "#%d was invalidated, so a need that comes after it could never start.", before.N).Then("Leave it out of after.")
 			}
 			added = append(added, before.N)
 		}
 		n.After = with(n.After, before.N)
 		relate(n, before)
 	}
-	if err := CheckCount("after", len(n.After)); err != nil {
+	if err := rules.CheckCount("after", len(n.After)); err != nil {
 		return err
 	}
 	if len(added) == 0 || n.N == s.e.Seq && !s.awaited(n) {
@@ -36,7 +38,7 @@ func (s *step) setAfter(n *Need, after []int64) error {
 }
 
 // awaited reports whether a need that is only now posted could close a cycle: something must come after it or one above it.
-func (s *step) awaited(n *Need) bool {
+func (s *step) awaited(n *rules.Need) bool {
 	for above := n.Parent; above != 0; above = s.need(above).Parent {
 		if slices.Contains(n.After, above) || len(s.st.Dependents(above)) > 0 {
 			return true
@@ -46,7 +48,7 @@ func (s *step) awaited(n *Need) bool {
 }
 
 // relate brings n's waiting up to date with one need of its After.
-func relate(n, before *Need) {
+func relate(n, before *rules.Need) {
 	switch {
 	case before.Satisfies():
 		n.Waits, n.Dead = without(n.Waits, before.N), without(n.Dead, before.N)
@@ -58,7 +60,7 @@ func relate(n, before *Need) {
 }
 
 // settleDependents tells the needs that come after n that it has finished or reopened.
-func (s *step) settleDependents(n *Need) {
+func (s *step) settleDependents(n *rules.Need) {
 	for _, number := range s.st.Dependents(n.N) {
 		dep := s.editNeed(number)
 		dep.Prior.Released = 0

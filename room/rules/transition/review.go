@@ -1,31 +1,14 @@
-package rules
+package transition
 
 import (
 	"slices"
 
 	"dispatchroom/room/record"
+	"dispatchroom/room/rules"
 )
 
-// CheckReview refuses a need whose review is not this seat's to take now.
-func CheckReview(n *Need, me *Seat, lookup func(handle string) *Seat) error {
-	holder := lookup(n.Holder)
-	switch {
-	case !me.Reviewer:
-		return Refuse(Forbidden, "Only a reviewer claims a review, and %s is none.", me.Handle).AskHuman("custody %s --reviewer", me.Handle)
-	case n.Awaits() != AwaitsReview:
-		return Refuse(Conflict, "#%d does not await a review.", n.N).Then(claimAnother)
-	case holder != nil && !n.Proxy && holder.Root() == me.Root():
-		return Refuse(Forbidden, "#%d is your own work, so another reviews it.", n.N).Then(claimAnother)
-	case n.Reviewer != "" && n.Reviewer != me.Handle:
-		return Refuse(Conflict, "%s is reviewing #%d.", n.Reviewer, n.N).Then(claimAnother)
-	case me.Reviews != 0 && me.Reviews != n.N:
-		return Refuse(Conflict, "You are reviewing #%d.", me.Reviews).Then("Rule approve or reject on it first, or release it.")
-	}
-	return nil
-}
-
 func (s *step) claimReview() error {
-	if err := CheckReview(s.target, s.author, s.st.Seat); err != nil {
+	if err := rules.CheckReview(s.target, s.author, s.st.Seat); err != nil {
 		return err
 	}
 	n := s.editNeed(s.target.N)
@@ -36,7 +19,7 @@ func (s *step) claimReview() error {
 
 func (s *step) releaseReview() error {
 	if s.target.Reviewer != s.e.Seat {
-		return Refuse(Conflict, "The review of #%d is not yours.", s.target.N).Then(claimAnother)
+		return rules.Refuse(rules.Conflict, "The review of #%d is not yours.", s.target.N).Then(rules.ClaimAnother)
 	}
 	n := s.editNeed(s.target.N)
 	s.dropReview(n)
@@ -45,7 +28,7 @@ func (s *step) releaseReview() error {
 	return nil
 }
 
-func (s *step) dropReview(n *Need) {
+func (s *step) dropReview(n *rules.Need) {
 	s.editSeat(n.Reviewer).Reviews = 0
 	n.Reviewer, n.ReviewSession = "", ""
 }
@@ -53,7 +36,7 @@ func (s *step) dropReview(n *Need) {
 // settleReviews ends the claim on a review that has been given, or whose reviewer has gone.
 func (s *step) settleReviews() {
 	for _, c := range s.Needs {
-		if c.New.Awaits() == AwaitsReview {
+		if c.New.Awaits() == rules.AwaitsReview {
 			continue
 		}
 		c.New.Declined = nil

@@ -1,10 +1,11 @@
-package rules
+package transition
 
 import (
 	"cmp"
 	"maps"
 
 	"dispatchroom/room/record"
+	"dispatchroom/room/rules"
 )
 
 // say is a message, an ack or a refusal.
@@ -16,21 +17,21 @@ func (s *step) say() error {
 		}
 	}
 	switch {
-	case p.Kind == record.Whisper && (p.To == "" || p.To == All || p.To == Canon):
-		return Refuse(Invalid, "A whisper goes to one seat.").Then("Name it in to.")
-	case p.Kind == record.Scratch && (p.Panic || p.To == Canon):
-		return Refuse(Invalid, "Scratch is commentary, and can be neither a panic nor canon.").Then("Post it as a message.")
-	case p.To == Host:
-		return Refuse(Invalid, "The host is the program, and reads nothing.").Then("Write to a seat, or to the chair with for=\"chair\".")
-	case p.To == Canon:
+	case p.Kind == record.Whisper && (p.To == "" || p.To == rules.All || p.To == rules.Canon):
+		return rules.Refuse(rules.Invalid, "A whisper goes to one seat.").Then("Name it in to.")
+	case p.Kind == record.Scratch && (p.Panic || p.To == rules.Canon):
+		return rules.Refuse(rules.Invalid, "Scratch is commentary, and can be neither a panic nor canon.").Then("Post it as a message.")
+	case p.To == rules.Host:
+		return rules.Refuse(rules.Invalid, "The host is the program, and reads nothing.").Then("Write to a seat, or to the chair with for=\"chair\".")
+	case p.To == rules.Canon:
 		if !s.author.Chair {
-			return Refuse(Forbidden, "Only a chair writes canon.").Then("Suggest it with post(for=\"chair\").")
+			return rules.Refuse(rules.Forbidden, "Only a chair writes canon.").Then("Suggest it with post(for=\"chair\").")
 		}
 		if pause := s.pauseOf(s.author); pause != 0 {
-			return RefusePaused(s.author, pause, s.Head.Charter)
+			return rules.RefusePaused(s.author, pause, s.Head.Charter)
 		}
 		s.charter().Canon = withValue(s.Head.Charter.Canon, p.For, s.e.Seq)
-		if err := CheckCount("canon", len(s.Head.Charter.Canon)); err != nil {
+		if err := rules.CheckCount("canon", len(s.Head.Charter.Canon)); err != nil {
 			return err
 		}
 	}
@@ -41,7 +42,7 @@ func (s *step) say() error {
 		s.tell(s.fact.Seat)
 	}
 	if p.Verb == record.Refuse {
-		s.deliver(chairs)
+		s.deliver(rules.Chairs)
 	}
 	if s.e.V > 1 {
 		s.converse()
@@ -73,13 +74,13 @@ func (s *step) strike() error {
 	switch fact.Verb {
 	case record.Say, record.Ack, record.Refuse, record.Status, record.Note:
 	default:
-		return Refuse(Conflict, "#%d is %s, and only a message or a note can be struck.", seq, fact.Verb).Then("Edit, release or close the need instead.")
+		return rules.Refuse(rules.Conflict, "#%d is %s, and only a message or a note can be struck.", seq, fact.Verb).Then("Edit, release or close the need instead.")
 	}
 	switch {
 	case fact.Struck:
-		return Refuse(Conflict, "#%d is already struck.", seq).Then("There is nothing more to do.")
+		return rules.Refuse(rules.Conflict, "#%d is already struck.", seq).Then("There is nothing more to do.")
 	case fact.Seat != s.e.Seat && (!s.author.Chair || s.pauseOf(s.author) != 0):
-		return Refuse(Forbidden, "Only its author %s or a chair at work may strike #%d.", fact.Seat, seq).Then("Answer it with post(re=%d).", seq)
+		return rules.Refuse(rules.Forbidden, "Only its author %s or a chair at work may strike #%d.", fact.Seat, seq).Then("Answer it with post(re=%d).", seq)
 	}
 	s.Struck = seq
 	s.tell(fact.Seat)
@@ -109,8 +110,8 @@ func (s *step) withdraw(seq int64) {
 
 // redact erases an entry's words from the derived state, leaving it as a replay without them would.
 func (s *step) redact() error {
-	if s.e.Seat != Owner {
-		return Refuse(Forbidden, "Only the owner redacts.").Then("Ask the room's owner.")
+	if s.e.Seat != rules.Owner {
+		return rules.Refuse(rules.Forbidden, "Only the owner redacts.").Then("Ask the room's owner.")
 	}
 	seq := s.e.About()
 	s.Redacted = seq
@@ -129,8 +130,8 @@ func (s *step) redact() error {
 
 func (s *step) bye() error {
 	me := s.author
-	if me.Person() || me.Handle == Board {
-		return Refuse(Invalid, "Only an agent's seat says bye.").Then("Release your claims instead.")
+	if me.Person() || me.Handle == rules.Board {
+		return rules.Refuse(rules.Invalid, "Only an agent's seat says bye.").Then("Release your claims instead.")
 	}
 	s.editSeat(me.Handle) // so that its review is settled
 	// A managed seat's needs outlast each of its agents.
@@ -138,12 +139,12 @@ func (s *step) bye() error {
 		s.releaseAll(me.Handle)
 	}
 	if me.Parent != "" {
-		s.endSeat(me.Handle, EndedWithParent)
+		s.endSeat(me.Handle, rules.EndedWithParent)
 	}
 	if p := &s.e.Post; p.To != "" || p.For != "" {
 		s.address(p.To, p.For)
 	}
-	s.deliver(chairs)
+	s.deliver(rules.Chairs)
 	return nil
 }
 
@@ -153,10 +154,10 @@ func (s *step) orient() error {
 	if len(s.args.Set) == 0 {
 		seq = 0
 	}
-	s.deliver(everyone)
+	s.deliver(rules.Everyone)
 	if section := s.e.Post.For; section != "" {
 		s.charter().Sections = withValue(s.Head.Charter.Sections, section, seq)
-		return CheckCount("the section map", len(s.Head.Charter.Sections))
+		return rules.CheckCount("the section map", len(s.Head.Charter.Sections))
 	}
 	s.charter().Orientation = seq
 	return nil

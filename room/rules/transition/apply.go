@@ -1,23 +1,27 @@
-package rules
+// Package transition decides what an entry may do and what it changes. [Apply] is a
+// pure function of the state before the entry, so appending, verifying and
+// rebuilding all run the same code. The table in table.go has a row for each verb.
+package transition
 
 import (
 	"cmp"
 	"slices"
 
 	"dispatchroom/room/record"
+	"dispatchroom/room/rules"
 )
 
 // A step is one entry on its way through the rules. It works on copies, so a
 // refusal at any point leaves the state as it was.
 type step struct {
-	Change
-	st   State
+	rules.Change
+	st   rules.State
 	e    *record.Entry
 	args *record.Args
 
-	author *Seat // nil for the host
-	target *Need // the need in re, or the one in whose thread that post stands
-	fact   *Fact // the post in re
+	author *rules.Seat // nil for the host
+	target *rules.Need // the need in re, or the one in whose thread that post stands
+	fact   *rules.Fact // the post in re
 
 	routine    bool // what is delivered now is [Routine]
 	ownCharter bool
@@ -27,18 +31,18 @@ type step struct {
 
 // Apply returns what an entry changes, or an [*Error] that says why it may not
 // be posted. It takes the entry's seq, links and signature as checked.
-func Apply(st State, head Head, e *record.Entry) (*Change, error) {
+func Apply(st rules.State, head rules.Head, e *record.Entry) (*rules.Change, error) {
 	s := &step{st: st, e: e, args: &e.Post.Args}
 	s.Head = head
 	a, known := table[actKey{e.Post.Verb, s.args.Ruling}]
 	if !known || a.since > e.V {
-		return nil, Refuse(Invalid, "%.40q with the ruling %.40q is no act.", e.Post.Verb, s.args.Ruling).Then("Use a verb and ruling that the format lists.")
+		return nil, rules.Refuse(rules.Invalid, "%.40q with the ruling %.40q is no act.", e.Post.Verb, s.args.Ruling).Then("Use a verb and ruling that the format lists.")
 	}
 	if (head.Charter == nil) != (e.Post.Verb == record.Open) {
-		return nil, Refuse(Invalid, "A log has r:open as its first entry and nowhere else.").Then("Start from the first entry.")
+		return nil, rules.Refuse(rules.Invalid, "A log has r:open as its first entry and nowhere else.").Then("Start from the first entry.")
 	}
 	if head.Charter != nil && e.V < head.Charter.Format {
-		return nil, Refuse(Invalid, "An entry of version %d cannot follow one of version %d.", e.V, head.Charter.Format).Then("Upgrade dispatch.")
+		return nil, rules.Refuse(rules.Invalid, "An entry of version %d cannot follow one of version %d.", e.V, head.Charter.Format).Then("Upgrade dispatch.")
 	}
 	if err := checkShape(e); err != nil {
 		return nil, err
@@ -63,82 +67,67 @@ func Apply(st State, head Head, e *record.Entry) (*Change, error) {
 // admit checks that the author may speak at all, and through this front.
 func (s *step) admit(a *act) error {
 	e := s.e
-	if a.by == host || e.Seat == Host || e.Via == record.ViaHost {
-		if a.by != host || e.Seat != Host || e.Via != record.ViaHost || e.Session != "" {
-			return Refuse(Forbidden, "The host posts its own verbs, and nobody else does.").Then("Act as a seat.")
+	if a.by == host || e.Seat == rules.Host || e.Via == record.ViaHost {
+		if a.by != host || e.Seat != rules.Host || e.Via != record.ViaHost || e.Session != "" {
+			return rules.Refuse(rules.Forbidden, "The host posts its own verbs, and nobody else does.").Then("Act as a seat.")
 		}
 		return nil
 	}
 	s.author = s.st.Seat(e.Seat)
-	if err := CheckAlive(s.author, e.Seat, e.At); err != nil {
+	if err := rules.CheckAlive(s.author, e.Seat, e.At); err != nil {
 		return err
 	}
 	switch e.Via {
 	case record.ViaMCP, record.ViaCLI, record.ViaWeb, record.ViaBoard, record.ViaImport:
 	default:
-		return Refuse(Invalid, "%.40q is no front.", e.Via).Then("Use mcp, cli, web, board or import.")
+		return rules.Refuse(rules.Invalid, "%.40q is no front.", e.Via).Then("Use mcp, cli, web, board or import.")
 	}
 	switch me := s.author; {
 	case (e.Via == record.ViaMCP || e.Session != "") && !slices.Contains(me.Sessions, e.Session):
-		return Refuse(Unseated, "This session of %s has ended.", me.Handle).Then("Call join(handle=%q).", me.Handle)
-	case me.Handle == Board && e.Via != record.ViaBoard:
-		return Refuse(Forbidden, "The seat board acts only through the board API.").Then("Act as another seat.")
-	case (a.by == lander) != (me.Way == WayLander):
-		return Refuse(Forbidden, "Only `dispatch land` lands work or sends it back, and its seat does nothing else.").Then("Act as another seat.")
+		return rules.Refuse(rules.Unseated, "This session of %s has ended.", me.Handle).Then("Call join(handle=%q).", me.Handle)
+	case me.Handle == rules.Board && e.Via != record.ViaBoard:
+		return rules.Refuse(rules.Forbidden, "The seat board acts only through the board API.").Then("Act as another seat.")
+	case (a.by == lander) != (me.Way == rules.WayLander):
+		return rules.Refuse(rules.Forbidden, "Only `dispatch land` lands work or sends it back, and its seat does nothing else.").Then("Act as another seat.")
 	case e.Via == record.ViaImport && !me.Chair:
-		return Refuse(Forbidden, "Only a chair imports.").AskHuman("import PATH --as owner")
+		return rules.Refuse(rules.Forbidden, "Only a chair imports.").AskHuman("import PATH --as owner")
 	case a.by == person && !me.Person():
-		return Refuse(Forbidden, "Only a person may do that, and %s is an agent's seat.", me.Handle).Then("Ask your human.")
+		return rules.Refuse(rules.Forbidden, "Only a person may do that, and %s is an agent's seat.", me.Handle).Then("Ask your human.")
 	case a.by == chair && !me.Chair, a.by == judge && !me.Judges():
-		return Refuse(Forbidden, "Only a chair may do that, and %s is none.", me.Handle).Then("Post to the chair (for=\"chair\"), or ask your human.")
+		return rules.Refuse(rules.Forbidden, "Only a chair may do that, and %s is none.", me.Handle).Then("Post to the chair (for=\"chair\"), or ask your human.")
 	case a.by == proxy && !s.proxied():
-		return Refuse(Forbidden, "Only the board and imports move a need for someone else.").Then("Use claim, status, done or release.")
+		return rules.Refuse(rules.Forbidden, "Only the board and imports move a need for someone else.").Then("Use claim, status, done or release.")
 	case (s.args.By != "" || s.args.Assignee != "" || s.args.When != 0 || s.args.Updated != 0 || s.args.Source != "") && !s.proxied():
-		return Refuse(Forbidden, "Only the board and imports post under a byline.").Then("Post as yourself.")
+		return rules.Refuse(rules.Forbidden, "Only the board and imports post under a byline.").Then("Post as yourself.")
 	}
 	if pause := s.pauseOf(s.author); pause != 0 && !a.unpause {
-		return RefusePaused(s.author, pause, s.Head.Charter)
+		return rules.RefusePaused(s.author, pause, s.Head.Charter)
 	}
 	return nil
 }
 
 // proxied reports whether the author speaks for names that are no seats.
-func (s *step) proxied() bool { return s.e.Seat == Board || s.e.Via == record.ViaImport }
-
-// CheckAlive refuses a seat that does not exist or whose grant is over.
-func CheckAlive(seat *Seat, handle string, at record.Time) error {
-	switch {
-	case seat == nil:
-		return Refuse(Unseated, "There is no seat %.70q in this room.", handle).Then("Call join with a handle.").OrRun("roster")
-	case seat.Alive(at):
-		return nil
-	case seat.Ended == EndedByRevocation:
-		return Refuse(Unseated, "The seat %s was revoked.", handle).Then("Stop working for this room, and ask your human.").OrRun("invite ANOTHER-NAME")
-	case seat.Ended == EndedWithParent:
-		return Refuse(Unseated, "The child seat %s has left.", handle).Then("Call join with a new handle.").OrRun("roster")
-	}
-	return Refuse(Unseated, "The seat %s ended at %s.", handle, seat.Ends).AskHuman("extend %s", cmp.Or(seat.Parent, handle))
-}
+func (s *step) proxied() bool { return s.e.Seat == rules.Board || s.e.Via == record.ViaImport }
 
 // resolve finds what re names.
 func (s *step) resolve(a *act) error {
 	re, seq := s.e.Post.Re, s.e.About()
 	switch {
 	case re == "" && a.re == aNeed:
-		return Refuse(Invalid, "need is required.").Then("Name the need by its number, which ledger lists.")
+		return rules.Refuse(rules.Invalid, "need is required.").Then("Name the need by its number, which ledger lists.")
 	case re == "" && a.re == aPost:
-		return Refuse(Invalid, "re is required.").Then("Name the post by its number.")
+		return rules.Refuse(rules.Invalid, "re is required.").Then("Name the post by its number.")
 	case re == "":
 		return nil
 	case a.re == nothing:
-		return Refuse(Invalid, "%s is about no other post.", s.e.Post.Verb).Then("Leave out re.")
+		return rules.Refuse(rules.Invalid, "%s is about no other post.", s.e.Post.Verb).Then("Leave out re.")
 	}
 	if n := s.st.Need(seq); n != nil && n.ID == re {
-		s.target, s.fact = n, &Fact{ID: n.ID, Seat: n.Author, Verb: record.Need, Thread: n.N}
+		s.target, s.fact = n, &rules.Fact{ID: n.ID, Seat: n.Author, Verb: record.Need, Thread: n.N}
 	} else if s.fact = s.st.Fact(seq); s.fact == nil || s.fact.ID != re {
-		return Refuse(NotFound, "There is no post %.40q.", re).Then("Check the number with ledger or read_since.")
+		return rules.Refuse(rules.NotFound, "There is no post %.40q.", re).Then("Check the number with ledger or read_since.")
 	} else if a.re == aNeed || a.re == maybeNeed {
-		return RefuseNoNeed(seq, s.fact)
+		return rules.RefuseNoNeed(seq, s.fact)
 	} else if s.fact.Thread != 0 {
 		s.target = s.st.Need(s.fact.Thread)
 	}
@@ -146,14 +135,6 @@ func (s *step) resolve(a *act) error {
 		s.Thread = s.target.N
 	}
 	return nil
-}
-
-// RefuseNoNeed says that a number, whose post is fact or nil, is no need.
-func RefuseNoNeed(seq int64, fact *Fact) error {
-	if fact != nil && fact.Thread != 0 {
-		return Refuse(NotFound, "#%d is a post on the thread of #%d, not a need.", seq, fact.Thread).Then("Name #%d instead.", fact.Thread)
-	}
-	return Refuse(NotFound, "There is no need #%d.", seq).Then("Call ledger to list the needs.").OrRun("ledger")
 }
 
 // allow checks the table's row against the need's state and the author's part in it.
@@ -164,20 +145,20 @@ func (s *step) allow(a *act) error {
 	}
 	mine := me != nil && n.Holder == me.Handle && !n.Proxy
 	switch {
-	case s.args.Way == WayReview && s.e.V > 1 && (s.e.Post.Verb == record.Claim || s.e.Post.Verb == record.Release):
+	case s.args.Way == rules.WayReview && s.e.V > 1 && (s.e.Post.Verb == record.Claim || s.e.Post.Verb == record.Release):
 		return nil // the review has rules of its own
-	case s.args.Ruling == Release && n.Reviewer != "":
+	case s.args.Ruling == rules.Release && n.Reviewer != "":
 		return nil
-	case s.e.Post.Verb == record.Claim && me.Managed && n.State == Blocked:
+	case s.e.Post.Verb == record.Claim && me.Managed && n.State == rules.Blocked:
 		return nil // its agent has gone, and another starts once the blocker is answered
 	case a.by == holder && !mine && n.Live():
 		return s.refuseNotHolder(n)
-	case a.by == editor && s.e.Seat == Board: // which edits finished needs too
+	case a.by == editor && s.e.Seat == rules.Board: // which edits finished needs too
 		return s.freeHand(n)
 	case !slices.Contains(a.from, n.State) && !s.relabels():
 		return s.refuseState(n)
 	case a.by == editor && !mine && n.Author != me.Handle && !me.Chair:
-		return Refuse(Forbidden, "Only its author %s, its holder or a chair may edit #%d.", n.Author, n.N).Then("Suggest the change with post(re=%d).", n.N)
+		return rules.Refuse(rules.Forbidden, "Only its author %s, its holder or a chair may edit #%d.", n.Author, n.N).Then("Suggest the change with post(re=%d).", n.N)
 	}
 	return nil
 }
@@ -192,22 +173,19 @@ func (s *step) relabels() bool {
 func (s *step) checkDial() error {
 	switch me := s.author; {
 	case me == nil:
-	case s.args.Reviewed == ReviewedByHuman:
+	case s.args.Reviewed == rules.ReviewedByHuman:
 		if me.Cleared == "" || me.Cleared != s.args.Request {
-			return Refuse(Forbidden, "No person has approved this draft of %s.", me.Handle).AskHuman("approve %s", me.Handle)
+			return rules.Refuse(rules.Forbidden, "No person has approved this draft of %s.", me.Handle).AskHuman("approve %s", me.Handle)
 		}
 		s.editSeat(me.Handle).Cleared = ""
 	case s.args.Reviewed == "" && (Holds(me, &s.e.Post, s.target) || s.e.V == 1 && Holds(me, &s.e.Post, nil)):
-		return ErrHeld
+		return rules.ErrHeld
 	}
 	return nil
 }
 
-// ErrHeld refuses a post that would pass but for its author's autonomy dial.
-var ErrHeld error = Refuse(Pending, "The seat's autonomy dial holds this post for review.").Then("Show it to your human, then call again with reviewed: true.")
-
 // need returns a need with this step's changes so far.
-func (s *step) need(n int64) *Need {
+func (s *step) need(n int64) *rules.Need {
 	if i := s.indexOf(n); i >= 0 {
 		return s.Needs[i].New
 	}
@@ -216,20 +194,20 @@ func (s *step) need(n int64) *Need {
 
 func (s *step) indexOf(n int64) int {
 	if s.needAt == nil {
-		return slices.IndexFunc(s.Needs, func(c NeedChange) bool { return c.New.N == n })
+		return slices.IndexFunc(s.Needs, func(c rules.NeedChange) bool { return c.New.N == n })
 	}
 	return s.needAt[n] - 1
 }
 
 // editNeed returns this step's own copy of an existing need.
-func (s *step) editNeed(n int64) *Need {
+func (s *step) editNeed(n int64) *rules.Need {
 	if i := s.indexOf(n); i >= 0 {
 		return s.Needs[i].New
 	}
 	old := s.st.Need(n)
 	own := *old
 	own.Last = s.e.Seq
-	s.Needs = append(s.Needs, NeedChange{old, &own})
+	s.Needs = append(s.Needs, rules.NeedChange{Old: old, New: &own})
 	if s.needAt == nil && len(s.Needs) > 16 {
 		s.needAt = map[int64]int{}
 	}
@@ -240,7 +218,7 @@ func (s *step) editNeed(n int64) *Need {
 }
 
 // seat returns a seat with this step's changes so far.
-func (s *step) seat(handle string) *Seat {
+func (s *step) seat(handle string) *rules.Seat {
 	for _, c := range s.Seats {
 		if c.New.Handle == handle {
 			return c.New
@@ -250,7 +228,7 @@ func (s *step) seat(handle string) *Seat {
 }
 
 // editSeat returns this step's own copy of an existing seat.
-func (s *step) editSeat(handle string) *Seat {
+func (s *step) editSeat(handle string) *rules.Seat {
 	for _, c := range s.Seats {
 		if c.New.Handle == handle {
 			return c.New
@@ -258,12 +236,12 @@ func (s *step) editSeat(handle string) *Seat {
 	}
 	old := s.st.Seat(handle)
 	own := *old
-	s.Seats = append(s.Seats, SeatChange{old, &own})
+	s.Seats = append(s.Seats, rules.SeatChange{Old: old, New: &own})
 	return &own
 }
 
 // charter returns this step's own copy of the charter.
-func (s *step) charter() *Charter {
+func (s *step) charter() *rules.Charter {
 	if !s.ownCharter {
 		own := *s.Head.Charter
 		s.Head.Charter, s.ownCharter = &own, true

@@ -1,17 +1,18 @@
-package rules
+package transition
 
 import (
 	"cmp"
 	"slices"
 
 	"dispatchroom/room/record"
+	"dispatchroom/room/rules"
 )
 
 func (s *step) open() error {
 	if _, err := record.ParseKey(s.args.Key); err != nil {
-		return Refuse(Invalid, "r:open lacks the host's key: %v.", err).Then("Give it in args.key.")
+		return rules.Refuse(rules.Invalid, "r:open lacks the host's key: %v.", err).Then("Give it in args.key.")
 	}
-	s.Head.Charter, s.ownCharter = &Charter{Room: s.e.Room, HostKey: s.args.Key, Settings: Defaults}, true
+	s.Head.Charter, s.ownCharter = &rules.Charter{Room: s.e.Room, HostKey: s.args.Key, Settings: rules.Defaults}, true
 	return nil
 }
 
@@ -19,82 +20,82 @@ func (s *step) open() error {
 func (s *step) seatNew() error {
 	a := s.args
 	if _, err := record.ParseKey(a.Key); err != nil {
-		return Refuse(Invalid, "r:seat lacks the seat's key: %v.", err).Then("Give it in args.key.")
+		return rules.Refuse(rules.Invalid, "r:seat lacks the seat's key: %v.", err).Then("Give it in args.key.")
 	}
 	if old := s.seat(a.Handle); old != nil {
-		if a.Way != WayRekey && a.Way != "" {
-			return Refuse(Conflict, "The handle %s is taken, and never passes to another seat.", a.Handle).Then("Choose another.")
+		if a.Way != rules.WayRekey && a.Way != "" {
+			return rules.Refuse(rules.Conflict, "The handle %s is taken, and never passes to another seat.", a.Handle).Then("Choose another.")
 		}
 		s.editSeat(a.Handle).Key = a.Key
 		return nil
 	}
-	seat := &Seat{
+	seat := &rules.Seat{
 		Handle: a.Handle, Key: a.Key, Way: a.Way, Roles: a.Roles, Chair: a.Chair, Reviewer: a.Reviewer, Managed: a.Managed, Steward: a.Steward, Custody: a.Custody,
-		Joined: s.e.Seq, Version: s.e.Seq, Granted: s.e.At, Ends: a.Ends, Parent: a.Parent, Dials: Dials{a.Autonomy, a.Cadence},
+		Joined: s.e.Seq, Version: s.e.Seq, Granted: s.e.At, Ends: a.Ends, Parent: a.Parent, Dials: rules.Dials{Autonomy: a.Autonomy, Cadence: a.Cadence},
 	}
-	s.Seats = append(s.Seats, SeatChange{nil, seat})
-	if s.Head.Tally.Seats > MaxSeats {
+	s.Seats = append(s.Seats, rules.SeatChange{Old: nil, New: seat})
+	if s.Head.Tally.Seats > rules.MaxSeats {
 		return errFull
 	}
 	switch {
-	case a.Way == WayPerson && a.Handle == Owner, a.Way == WayBoard && a.Handle == Board && !a.Chair:
-	case a.Way == WayBoard:
-		return Refuse(Invalid, "The board's seat is called board, and is no chair.").Then("Seat it so.")
+	case a.Way == rules.WayPerson && a.Handle == rules.Owner, a.Way == rules.WayBoard && a.Handle == rules.Board && !a.Chair:
+	case a.Way == rules.WayBoard:
+		return rules.Refuse(rules.Invalid, "The board's seat is called board, and is no chair.").Then("Seat it so.")
 	default:
-		if err := CheckOwnName("handle", a.Handle); err != nil {
+		if err := rules.CheckOwnName("handle", a.Handle); err != nil {
 			return err
 		}
 	}
-	if a.Way == WayLander && s.e.V > 1 {
+	if a.Way == rules.WayLander && s.e.V > 1 {
 		if a.Chair || a.Reviewer {
-			return Refuse(Invalid, "The lander's seat judges nothing.").Then("Seat it so.")
+			return rules.Refuse(rules.Invalid, "The lander's seat judges nothing.").Then("Seat it so.")
 		}
 		s.charter().Lander = a.Handle
 	}
-	if a.Way == WayPerson || a.Way == WayBoard || a.Way == WayLander && s.e.V > 1 {
-		*seat = Seat{Handle: a.Handle, Key: a.Key, Way: a.Way, Roles: a.Roles, Chair: a.Chair, Reviewer: a.Reviewer, Joined: s.e.Seq, Version: s.e.Seq, Granted: s.e.At, Dials: Dials{Autonomy: AutonomyRun}}
+	if a.Way == rules.WayPerson || a.Way == rules.WayBoard || a.Way == rules.WayLander && s.e.V > 1 {
+		*seat = rules.Seat{Handle: a.Handle, Key: a.Key, Way: a.Way, Roles: a.Roles, Chair: a.Chair, Reviewer: a.Reviewer, Joined: s.e.Seq, Version: s.e.Seq, Granted: s.e.At, Dials: rules.Dials{Autonomy: rules.AutonomyRun}}
 		return nil
 	}
 	return s.seatAgent(seat)
 }
 
-func (s *step) seatAgent(seat *Seat) error {
+func (s *step) seatAgent(seat *rules.Seat) error {
 	a := s.args
-	if err := OneOf("way in", cmp.Or(a.Way, " "), WayLaunch, WayWalkIn, WayCode, WayChild, WayToken); err != nil {
+	if err := rules.OneOf("way in", cmp.Or(a.Way, " "), rules.WayLaunch, rules.WayWalkIn, rules.WayCode, rules.WayChild, rules.WayToken); err != nil {
 		return err
 	}
-	ownWord := a.Way == WayWalkIn || a.Way == WayChild
+	ownWord := a.Way == rules.WayWalkIn || a.Way == rules.WayChild
 	switch steward := s.seat(a.Steward); {
 	case steward == nil || !steward.Person():
-		return Refuse(NotFound, "There is no person %.70q to answer for %s.", a.Steward, a.Handle).AskHuman("invite NAME --person")
-	case a.Custody == "" || a.Ends <= s.e.At || (a.Way == WayChild) != (a.Parent != ""):
-		return Refuse(Invalid, "A seat has a custody, an end date to come, and a parent only if it is a child.").Then("Seat it so.")
+		return rules.Refuse(rules.NotFound, "There is no person %.70q to answer for %s.", a.Steward, a.Handle).AskHuman("invite NAME --person")
+	case a.Custody == "" || a.Ends <= s.e.At || (a.Way == rules.WayChild) != (a.Parent != ""):
+		return rules.Refuse(rules.Invalid, "A seat has a custody, an end date to come, and a parent only if it is a child.").Then("Seat it so.")
 	case ownWord && a.Chair:
-		return Refuse(Forbidden, "A seat that joins by itself is never a chair.").AskHuman("invite %s --chair", a.Handle)
+		return rules.Refuse(rules.Forbidden, "A seat that joins by itself is never a chair.").AskHuman("invite %s --chair", a.Handle)
 	case ownWord && a.Reviewer:
-		return Refuse(Forbidden, "A seat that joins by itself is never a reviewer.").AskHuman("invite %s --reviewer", a.Handle)
-	case s.Head.Charter.Settings.Door == "code" && !a.Managed && (a.Way == WayLaunch || a.Way == WayWalkIn):
-		return Refuse(Forbidden, "This room seats newcomers only by a pairing code.").
+		return rules.Refuse(rules.Forbidden, "A seat that joins by itself is never a reviewer.").AskHuman("invite %s --reviewer", a.Handle)
+	case s.Head.Charter.Settings.Door == "code" && !a.Managed && (a.Way == rules.WayLaunch || a.Way == rules.WayWalkIn):
+		return rules.Refuse(rules.Forbidden, "This room seats newcomers only by a pairing code.").
 			Then("Ask your human to run `dispatch invite %s`, then call join with the code.", a.Handle).OrRun("invite %s", a.Handle)
 	}
 	if a.Session != "" {
 		seat.Sessions = []string{a.Session}
 	}
 	asked := seat.Dials
-	seat.Dials = Dials{}
-	if a.Way == WayChild {
+	seat.Dials = rules.Dials{}
+	if a.Way == rules.WayChild {
 		parent := s.seat(a.Parent)
-		if err := CheckAlive(parent, a.Parent, s.e.At); err != nil {
+		if err := rules.CheckAlive(parent, a.Parent, s.e.At); err != nil {
 			return err
 		}
 		if parent.Parent != "" || !slices.Contains(parent.Sessions, a.Session) || a.Ends != parent.Ends || a.Steward != parent.Steward {
-			return Refuse(Forbidden, "A child shares the session, end date and steward of a parent that is no child itself.").Then("Seat it so.")
+			return rules.Refuse(rules.Forbidden, "A child shares the session, end date and steward of a parent that is no child itself.").Then("Seat it so.")
 		}
 		seat.Dials, seat.Floor, seat.Managed = parent.Dials, parent.Floor, parent.Managed
 		s.editSeat(a.Parent).Children = with(parent.Children, a.Handle)
 		return nil
 	}
-	if a.Way == WayCode || a.Way == WayToken {
+	if a.Way == rules.WayCode || a.Way == rules.WayToken {
 		s.noteChoices(seat)
 	}
 	s.followSteward(seat)
@@ -104,33 +105,33 @@ func (s *step) seatAgent(seat *Seat) error {
 // comeBack opens another session of a seat.
 func (s *step) comeBack() error {
 	a := s.args
-	if a.Way == WayChild && s.e.V > 1 {
+	if a.Way == rules.WayChild && s.e.V > 1 {
 		return s.childBack()
 	}
-	if err := CheckAlive(s.seat(a.Handle), a.Handle, s.e.At); err != nil {
+	if err := rules.CheckAlive(s.seat(a.Handle), a.Handle, s.e.At); err != nil {
 		return err
 	}
 	seat := s.editSeat(a.Handle)
-	unattended := seat.Custody == CustodyUnattended
+	unattended := seat.Custody == rules.CustodyUnattended
 	allowed := map[string]bool{
-		WayCode: true, WayToken: true, WayLaunch: unattended, WayIdle: unattended, WayStanding: unattended && !seat.Judges(),
-		WayApproval: seat.Custody != CustodySession && slices.Contains(seat.Approved, a.Request),
+		rules.WayCode: true, rules.WayToken: true, rules.WayLaunch: unattended, rules.WayIdle: unattended, rules.WayStanding: unattended && !seat.Judges(),
+		rules.WayApproval: seat.Custody != rules.CustodySession && slices.Contains(seat.Approved, a.Request),
 	}[a.Way]
 	if !allowed || !seat.Agent() || seat.Parent != "" || a.Session == "" || slices.Contains(seat.Sessions, a.Session) {
-		return Refuse(Forbidden, "The seat %s cannot return that way (%.40q).", a.Handle, a.Way).AskHuman("invite %s", a.Handle)
+		return rules.Refuse(rules.Forbidden, "The seat %s cannot return that way (%.40q).", a.Handle, a.Way).AskHuman("invite %s", a.Handle)
 	}
 	seat.Sessions, seat.Away = with(seat.Sessions, a.Session), false
-	if a.Way == WayApproval {
+	if a.Way == rules.WayApproval {
 		seat.Approved = without(seat.Approved, a.Request)
 	}
 	// Only a person's own words, a launch config or an invitation, change the grant on the way back.
-	if a.Way != WayLaunch && a.Way != WayCode {
+	if a.Way != rules.WayLaunch && a.Way != rules.WayCode {
 		return nil
 	}
 	if len(a.Roles) > 0 && !slices.Equal(a.Roles, seat.Roles) {
 		seat.Roles, seat.Version = a.Roles, s.e.Seq
 	}
-	if a.Way == WayCode {
+	if a.Way == rules.WayCode {
 		seat.Chair, seat.Reviewer, seat.Version = seat.Chair || a.Chair, seat.Reviewer || a.Reviewer, s.e.Seq
 		seat.Custody = cmp.Or(a.Custody, seat.Custody)
 		if a.Ends > s.e.At {
@@ -138,20 +139,20 @@ func (s *step) comeBack() error {
 		}
 		s.noteChoices(seat)
 	}
-	return s.setDials(seat, Dials{a.Autonomy, a.Cadence}, true)
+	return s.setDials(seat, rules.Dials{Autonomy: a.Autonomy, Cadence: a.Cadence}, true)
 }
 
 // childBack seats a child that has left again, in a later session of the same parent.
 func (s *step) childBack() error {
 	a, old := s.args, s.seat(s.args.Handle)
-	if old == nil || old.Ended != EndedWithParent {
-		return Refuse(Conflict, "%s is no child seat that has left.", a.Handle).Then("Join with a new handle.")
+	if old == nil || old.Ended != rules.EndedWithParent {
+		return rules.Refuse(rules.Conflict, "%s is no child seat that has left.", a.Handle).Then("Join with a new handle.")
 	}
 	parent := s.seat(old.Parent)
 	if !parent.Alive(s.e.At) || !slices.Contains(parent.Sessions, a.Session) {
-		return Refuse(Forbidden, "The child seat %s returns only in a session of %s.", a.Handle, old.Parent).Then("Join with a new handle.")
+		return rules.Refuse(rules.Forbidden, "The child seat %s returns only in a session of %s.", a.Handle, old.Parent).Then("Join with a new handle.")
 	}
-	if s.Head.Tally.Seats > MaxSeats {
+	if s.Head.Tally.Seats > rules.MaxSeats {
 		return errFull
 	}
 	seat := s.editSeat(a.Handle)
@@ -167,15 +168,15 @@ func (s *step) leave() error {
 	a := s.args
 	seat := s.seat(a.Handle)
 	if seat == nil || seat.Parent != "" || !slices.Contains(seat.Sessions, a.Session) {
-		return Refuse(Conflict, "%s has no such session.", a.Handle).Then("End one that is open.")
+		return rules.Refuse(rules.Conflict, "%s has no such session.", a.Handle).Then("End one that is open.")
 	}
 	s.editSeat(a.Handle).Sessions = without(seat.Sessions, a.Session)
 	for _, child := range seat.Children {
 		if slices.Contains(s.seat(child).Sessions, a.Session) {
-			s.endSeat(child, EndedWithParent)
+			s.endSeat(child, rules.EndedWithParent)
 		}
 	}
-	return OneOf("way for a session to end", cmp.Or(a.Way, " "), WayExit, WayDied, WayIdle, WayResumed, WayToken)
+	return rules.OneOf("way for a session to end", cmp.Or(a.Way, " "), rules.WayExit, rules.WayDied, rules.WayIdle, rules.WayResumed, rules.WayToken)
 }
 
 // endSeat ends a seat and its children, frees its claims, and marks what was addressed to it.
@@ -183,7 +184,7 @@ func (s *step) endSeat(handle, how string) {
 	seat := s.editSeat(handle)
 	seat.Ended, seat.Sessions, seat.Approved, seat.Cleared = how, nil, nil, ""
 	for _, child := range seat.Children {
-		s.endSeat(child, EndedWithParent)
+		s.endSeat(child, rules.EndedWithParent)
 	}
 	if seat.Parent != "" {
 		parent := s.editSeat(seat.Parent)
@@ -202,8 +203,8 @@ func (s *step) orphan(handle string, orphaned bool) {
 }
 
 // liveSeats returns them in the order in which they joined.
-func (s *step) liveSeats() []*Seat {
-	return slices.SortedFunc(slices.Values(s.st.LiveSeats()), func(a, b *Seat) int { return cmp.Compare(a.Joined, b.Joined) })
+func (s *step) liveSeats() []*rules.Seat {
+	return slices.SortedFunc(slices.Values(s.st.LiveSeats()), func(a, b *rules.Seat) int { return cmp.Compare(a.Joined, b.Joined) })
 }
 
 // restore marks a room that came out of a backup. No session or approval survives that.
@@ -211,7 +212,7 @@ func (s *step) restore() error {
 	for _, seat := range s.liveSeats() {
 		switch {
 		case seat.Parent != "":
-			s.endSeat(seat.Handle, EndedWithParent)
+			s.endSeat(seat.Handle, rules.EndedWithParent)
 		case len(seat.Sessions) > 0 || len(seat.Approved) > 0:
 			own := s.editSeat(seat.Handle)
 			own.Sessions, own.Approved = nil, nil
@@ -224,6 +225,6 @@ func (s *step) restore() error {
 // What any session believes may be false, so all of them end.
 func (s *step) rewind() error {
 	s.charter().Rewound = s.e.Seq
-	s.deliver(everyone)
+	s.deliver(rules.Everyone)
 	return s.restore()
 }

@@ -1,8 +1,9 @@
-package rules
+package transition
 
 import (
 	"slices"
-	"strings"
+
+	"dispatchroom/room/rules"
 )
 
 // A point is a need's start or its end. A need starts after its prerequisites have ended and
@@ -32,7 +33,7 @@ func (s *step) later(p point) (all []point) {
 	if parent := s.need(p.need).Parent; parent != 0 {
 		all = append(all, point{parent, true})
 	}
-	follows := func(n *Need) bool { return slices.Contains(n.After, p.need) }
+	follows := func(n *rules.Need) bool { return slices.Contains(n.After, p.need) }
 	return append(all, points(s.related(s.st.Dependents(p.need), follows), false)...)
 }
 
@@ -88,25 +89,17 @@ func (s *step) checkCycle(start point) error {
 
 // refuseCycle takes a path of which each point comes after the next.
 func refuseCycle(path []point) error {
-	steps := []string{Number(path[0].need)}
+	steps := []string{rules.Number(path[0].need)}
 	for i, p := range path[1:] {
 		switch from := path[i]; {
 		case from.end && !p.end:
 		case from.end:
-			steps = append(steps, "parent of "+Number(p.need))
+			steps = append(steps, "parent of "+rules.Number(p.need))
 		case p.end:
-			steps = append(steps, "after "+Number(p.need))
+			steps = append(steps, "after "+rules.Number(p.need))
 		default:
-			steps = append(steps, "child of "+Number(p.need))
+			steps = append(steps, "child of "+rules.Number(p.need))
 		}
 	}
-	return RefuseCycle(steps)
-}
-
-// RefuseCycle takes the first need of one, and each step from there, such as "after #3".
-func RefuseCycle(steps []string) error {
-	if len(steps) > 40 {
-		steps = slices.Concat(steps[:20], []string{"…"}, newest(steps, 19))
-	}
-	return Refuse(Conflict, "That would make a cycle: %s.", strings.Join(steps, " ")).Then("Take one of these out of after, or change a parent.")
+	return rules.RefuseCycle(steps)
 }
