@@ -70,7 +70,7 @@ func TestAnyLossOfTheClaimEndsTheAgentAndKeepsItsWork(t *testing.T) {
 func TestAnAgentThatSplitsItsNeedIsLeftToFinishThat(t *testing.T) {
 	p := newProject(t)
 	n := p.need("Large")
-	agent := p.script("agent", `if [ $TITLE$RUN = Large1 ]; then say need One --parent $N; await One; say need Two --parent $N; else touch "$T/$TITLE"; finish; fi`)
+	agent := p.script("agent", `if [ $TITLE$RUN = Large1 ]; then say need One --parent $N; until dispatch ledger --all | grep -q "1 done"; do sleep 0.1; done; sleep 0.3; say need Two --parent $N; else finish; fi`)
 	p.equal("needs done", p.run(0, agent).summary.Done, 3)
 	p.equal("outcomes", p.outcomes(n), "released done")
 }

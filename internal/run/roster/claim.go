@@ -99,7 +99,7 @@ func standing(t *engine.Tx, c Claim) Standing {
 		return ""
 	}
 	// A seat notes what has left it by no call of its own. One that gives its need a child has let it go itself.
-	if !c.Review && n.State == rules.Open && n.Children.Live > 0 && !slices.ContainsFunc(seat.Lost, func(l rules.Loss) bool { return l.Need == n.N }) {
+	if !c.Review && !n.HeldBy(c.Seat) && n.Children.All > 0 && !slices.ContainsFunc(seat.Lost, func(l rules.Loss) bool { return l.Need == n.N }) {
 		return cmp.Or(finished(t, c), rules.RanReleased)
 	}
 	return cmp.Or(finished(t, c), rules.RanLostClaim)
