@@ -121,9 +121,6 @@ func (s *Server) URL() string { return s.address.public.String() }
 // Addr returns where it listens, which behind a proxy is not its URL.
 func (s *Server) Addr() net.Addr { return s.listener.Addr() }
 
-// Secure reports whether clients come by HTTPS, to this server or to its proxy.
-func (s *Server) Secure() bool { return s.address.public.Scheme == "https" }
-
 // OwnsLocalhost reports whether every address that a name under localhost has leads, at this port, to this server.
 func (s *Server) OwnsLocalhost() bool { return s.address.ownsLocalhost }
 
