@@ -61,9 +61,6 @@ var states = map[tracker.State]rules.NeedState{
 	tracker.Parked: rules.Open, tracker.Done: rules.Done, tracker.Cancelled: rules.Closed,
 }
 
-// parkedTag is on the needs that are deferred to someday because their tracker did not offer them.
-const parkedTag = "parked"
-
 func convert(t *tracker.Task, format tracker.Format) *load.Task {
 	out := &load.Task{
 		ID: t.ID, Title: t.Title, Text: t.Description, Detail: t.Sections, Priority: t.Priority, Tags: t.Tags,
@@ -113,7 +110,16 @@ func convert(t *tracker.Task, format tracker.Format) *load.Task {
 			Artifact: record.Artifact{Type: a.Type, URL: a.URL, Label: a.Label}, By: a.By, At: timeOf(a.At),
 		})
 	}
+	if !isPlainNeed(t) {
+		out.Form = t.Kept
+	}
 	return out
+}
+
+// isPlainNeed reports whether a task began as a need of some room, and beads has added nothing that a need has no place for.
+func isPlainNeed(t *tracker.Task) bool {
+	return t.Native != nil && !t.Native.FromBeads && len(t.Fields) == 0 && t.Kept.Acceptance+t.Kept.Notes == "" &&
+		len(t.Description) <= rules.MaxText && !slices.ContainsFunc(t.Refs, func(ref tracker.Ref) bool { return !ref.Gates })
 }
 
 // explainState defers a parked task, and keeps in words what the need's state does not say.
@@ -127,13 +133,15 @@ func explainState(t *tracker.Task, out *load.Task) {
 		if out.Complete = n.Ruling == rules.Complete; out.Complete {
 			out.State = rules.Closed
 		}
-		return
+		if !n.FromBeads {
+			return
+		}
 	}
-	if someday && !slices.Contains(t.Tags, parkedTag) {
-		out.Tags = append(slices.Clip(t.Tags), parkedTag)
+	if someday && !slices.Contains(t.Tags, tracker.ParkedTag) {
+		out.Tags = append(slices.Clip(t.Tags), tracker.ParkedTag)
 	}
 	switch {
-	case t.State == tracker.Cancelled:
+	case t.State == tracker.Cancelled && t.Native == nil:
 		out.Outcome = strings.TrimSpace("Its status was " + cmp.Or(t.Status, "not set") + ". " + t.Outcome)
 	case t.State == tracker.Blocked && t.Because != "":
 		out.Outcome = strings.TrimSpace(t.Because + " " + t.Outcome)

@@ -162,7 +162,8 @@ func TestANeedKeepsWhatItsTaskSaid(t *testing.T) {
 	p.want("the need", fmt.Sprintln(n.Title, n.Priority, n.Tags, n.Author, posted.By, n.Created, posted.Updated, n.After),
 		fmt.Sprintf("Checkout page 1 [web payments] owner chair 2026-03-02T15:00:00.123Z 2026-03-04T09:00:00.000Z [%d]\n", done.Work.Need.N))
 	p.want("its words", open.Text+"|"+open.Detail, "One page, no account needed.|## Design\n\nServer-rendered form\n\n## Acceptance Criteria\n\n"+
-		"A guest can pay\n\n## Notes\n\nMind the VAT\n\nFrom beads:\n- external_ref: gh-41\n- issue_type: feature")
+		"A guest can pay\n\n## Notes\n\nMind the VAT\n\nFrom beads:\n- external_ref: gh-41\n- issue_type: feature\n"+
+		"- dependency on shop-p9 (blocks)\n- dependency on shop-e1 (parent-child)")
 	var history []string
 	for _, post := range done.Posts[1:] {
 		history = append(history, fmt.Sprintln(post.Byline(), post.Act(), post.Post.Args.When, post.Words.Text))
@@ -255,14 +256,14 @@ func TestNothingPastALimitIsLost(t *testing.T) {
 	lines = append(lines, fmt.Sprintf(`{"id":"big","title":%q,"description":%q,"labels":%s,"dependencies":%[3]s,"comments":[{"author":"a\u0000b","text":%q}]}`,
 		title, description, list, note))
 	r := p.load(p.write("issues.jsonl", strings.Join(lines, "\n")))
-	p.want("the findings", len(r.Findings), "6")
+	p.want("the findings", len(r.Findings), "7")
 	th := p.thread("big")
 	var said, noted string
 	for _, post := range th.Posts {
 		if post.Post.Verb == record.Note || noted != "" {
 			noted += post.Words.Detail
 		} else {
-			said += post.Words.Detail
+			said += post.Words.Text + post.Words.Detail
 		}
 	}
 	for what, whole := range map[string]string{"title": title, "description": description, "tags": strings.Join(all, ", "), "last prerequisite": " #203", "author": "a\x00b"} {
@@ -367,7 +368,7 @@ func TestAnImportARebuildAndARestoreLeaveTheSearchIndexFilled(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		found, err := r.Search(t.Context(), room.SearchRequest{Query: "big-7"})
+		found, err := r.Search(t.Context(), room.SearchRequest{Query: "big-3997"})
 		if err = errors.Join(err, r.Close()); err != nil {
 			t.Fatal(err)
 		}
@@ -381,9 +382,9 @@ func TestARedactedTaskIsNeitherFoundNorImportedAgain(t *testing.T) {
 	path := writeBacklog(t, 200) // enough for the index to be filled
 	p.load(path)
 	var found room.Found
-	p.decode(&found, "search", "big-7")
+	p.decode(&found, "search", "big-197") // which no other issue names
 	p.run("redact", fmt.Sprint(found.Hits[0].Post.Seq), "--as", "owner")
-	p.want("a search", p.run("search", "big-7"), "No post matches.\n")
+	p.want("a search", p.run("search", "big-197"), "No post matches.\n")
 	again := p.load(path)
 	p.want("a second run", fmt.Sprint(again.Entries, again.Findings), "0 []")
 	p.run("verify")

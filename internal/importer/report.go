@@ -21,7 +21,7 @@ type Report struct {
 	Entries int64          `json:"entries"` // that were written, or would be
 
 	Tasks        Count                 `json:"tasks"`
-	Notes        Count                 `json:"notes"`
+	Notes        Count                 `json:"notes"`        // comments
 	Dependencies Count                 `json:"dependencies"` // that the source states, and that gate
 	Implied      Count                 `json:"implied"`      // dependencies that follow from a wait for another task's children
 	Parents      Count                 `json:"parents"`      // tasks that have one
@@ -136,7 +136,7 @@ func (r *Report) String() string {
 	for i, row := range []struct {
 		name string
 		Count
-	}{{"tasks", r.Tasks}, {"notes", r.Notes}, {"dependencies", r.Dependencies}, {"from waits-for", r.Implied}, {"parents", r.Parents}, {"links", r.Links},
+	}{{"tasks", r.Tasks}, {"comments", r.Notes}, {"dependencies", r.Dependencies}, {"from waits-for", r.Implied}, {"parents", r.Parents}, {"links", r.Links},
 		{"artifacts", r.Artifacts}, {"memories", r.Memories}} {
 		if i < 3 || row.Read > 0 {
 			say("%-14s %7d %7d", row.name, row.Read, row.New)

@@ -8,6 +8,7 @@ import (
 	"dispatchroom/internal/cmdline"
 	"dispatchroom/internal/importer/export"
 	"dispatchroom/internal/terminal"
+	"dispatchroom/internal/text"
 	"dispatchroom/room"
 )
 
@@ -20,7 +21,9 @@ func (s Shell) exportCommand() *cobra.Command {
 and "dispatch verify FILE" checks it with nothing else at hand.
 
 With --format beads it prints the needs instead, with their tree, states and
-comments, as issues that "bd import" and "dispatch import" read.`,
+comments, as issues that "bd import" and "dispatch import" read. An issue that
+came from beads goes back as it came, but for what was changed in the room.
+What cannot go back is named on standard error.`,
 		Example: "  dispatch export > room.jsonl\n  dispatch export --format beads > issues.jsonl",
 		Args:    cmdline.Takes(0, 0),
 	}
@@ -34,13 +37,22 @@ comments, as issues that "bd import" and "dispatch import" read.`,
 		if terminal.Attached(s.Stdout) {
 			progress.Stop()
 		}
-		_, err := withRoom(s, func(r *room.Room) (int64, error) {
+		var losses []export.Loss
+		_, err := withRoom(s, func(r *room.Room) (_ int64, err error) {
 			if format == "beads" {
-				return export.Beads(cmd.Context(), r, terminal.ForSigned(s.Stdout), progress.Update)
+				losses, err = export.Beads(cmd.Context(), r, terminal.ForSigned(s.Stdout), progress.Update)
+				return 0, err
 			}
 			return r.Export(cmd.Context(), terminal.ForSigned(s.Stdout), progress.Update)
 		})
-		return err
+		if progress.Stop(); err != nil || len(losses) == 0 {
+			return err
+		}
+		var said strings.Builder
+		for _, loss := range losses {
+			said.WriteString("  " + strings.TrimPrefix(text.Line(loss.ID+": "+loss.Text), ": ") + "\n")
+		}
+		return terminal.WriteText(s.Stderr, "Not in this export:\n"+said.String())
 	}
 	return cmd
 }

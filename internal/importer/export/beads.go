@@ -14,75 +14,34 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"dispatchroom/internal/board/tasks"
 	"dispatchroom/internal/engine"
+	"dispatchroom/internal/importer/kept"
 	"dispatchroom/internal/importer/load"
 	"dispatchroom/internal/importer/tracker"
+	"dispatchroom/internal/text"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
 	"dispatchroom/store"
 )
 
-type issue struct {
-	ID           string       `json:"id"`
-	Title        string       `json:"title"`
-	Description  string       `json:"description,omitzero"`
-	Design       string       `json:"design,omitzero"`
-	Status       string       `json:"status"`
-	Priority     int          `json:"priority"`
-	Type         string       `json:"issue_type"`
-	Assignee     string       `json:"assignee,omitzero"`
-	CreatedAt    record.Time  `json:"created_at"`
-	CreatedBy    string       `json:"created_by"`
-	UpdatedAt    record.Time  `json:"updated_at"`
-	StartedAt    record.Time  `json:"started_at,omitzero"`
-	ClosedAt     record.Time  `json:"closed_at,omitzero"`
-	CloseReason  string       `json:"close_reason,omitzero"`
-	DeferUntil   record.Time  `json:"defer_until,omitzero"`
-	ExternalRef  string       `json:"external_ref,omitzero"`
-	Labels       []string     `json:"labels,omitempty"`
-	Dependencies []dependency `json:"dependencies,omitempty"`
-	Comments     []comment    `json:"comments,omitempty"`
-	Metadata     struct {
-		Dispatch tracker.Native `json:"dispatch"`
-	} `json:"metadata"`
-}
-
-type dependency struct {
-	Issue     string      `json:"issue_id"`
-	On        string      `json:"depends_on_id"`
-	Type      string      `json:"type"`
-	CreatedAt record.Time `json:"created_at"`
-}
-
-type comment struct {
-	Issue     string      `json:"issue_id"`
-	Author    string      `json:"author"`
-	Text      string      `json:"text"`
-	CreatedAt record.Time `json:"created_at"`
-	Type      string      `json:"type"` // which beads passes over
-}
-
-// The limits of beads, in bytes.
-const (
-	maxTitle = 500
-	maxName  = 255 // of a label, a person and a reference
-)
+// A Loss is something that an export could not give to beads. ID is that of an issue, or empty.
+type Loss struct{ ID, Text string }
 
 // batch is how many needs' words and threads are read at a time.
 const batch = 256
 
-// Beads writes all needs of one state of the room, in order, and returns how many there are.
-func Beads(ctx context.Context, r *room.Room, w io.Writer, progress func(done, total int64)) (written int64, err error) {
+// Beads writes all needs of one state of the room, in order, and returns what it had to leave out.
+func Beads(ctx context.Context, r *room.Room, w io.Writer, progress func(done, total int64)) (losses []Loss, err error) {
 	out := bufio.NewWriterSize(w, 64<<10)
-	enc := jsontext.NewEncoder(out)
+	enc := jsontext.NewEncoder(out, json.Deterministic(true))
 	var failed error
 	err = (*engine.Engine)(r).View(ctx, func(t *engine.Tx) error {
 		numbers := t.Picks(store.Filter{}, rules.Stages)
 		slices.Sort(numbers)
 		needs := t.Needs(numbers)
-		x := exporting{t: t, ids: idsOf(r.Name(), needs), items: map[string]bool{}}
+		x := exporting{t: t, ids: idsOf(r.Name(), needs), items: map[string]bool{}, follows: map[int64]bool{}}
+		var written int64
 		for some := range slices.Chunk(needs, batch) {
 			issues := x.issues(some)
 			if err := cmp.Or(t.Err(), ctx.Err()); err != nil {
@@ -97,9 +56,10 @@ func Beads(ctx context.Context, r *room.Room, w io.Writer, progress func(done, t
 				progress(written, int64(len(needs)))
 			}
 		}
+		losses = append(x.general(), x.losses...)
 		return t.Err()
 	})
-	return written, cmp.Or(err, failed, out.Flush())
+	return losses, cmp.Or(err, failed, out.Flush())
 }
 
 var (
@@ -112,9 +72,10 @@ func idsOf(roomName string, needs []*rules.Need) map[int64]string {
 	ids, taken := make(map[int64]string, len(needs)), map[string]bool{}
 	prefix := ""
 	for _, n := range needs {
-		if id, ok := strings.CutPrefix(n.Origin, load.Origin(string(tracker.Beads), "")); ok && beadsID.MatchString(id) && !taken[strings.ToLower(id)] {
-			ids[n.N], taken[strings.ToLower(id)] = id, true
-			prefix = cmp.Or(prefix, id[:strings.LastIndex(id, "-")]) // beads keeps to one
+		if from, id, _ := strings.Cut(n.Origin, ":"); (from == string(tracker.Beads) || from == load.RoomTracker) && !taken[strings.ToLower(id)] {
+			if ids[n.N], taken[strings.ToLower(id)] = id, true; prefix == "" && beadsID.MatchString(id) {
+				prefix = id[:strings.LastIndex(id, "-")] // beads keeps to one
+			}
 		}
 	}
 	prefix = cmp.Or(prefix, firstWord.FindString(strings.ToLower(roomName)), "room")
@@ -132,9 +93,29 @@ func idsOf(roomName string, needs []*rules.Need) map[int64]string {
 }
 
 type exporting struct {
-	t     *engine.Tx
-	ids   map[int64]string
-	items map[string]bool // that an issue has as its external_ref, which beads wants unique
+	t       *engine.Tx
+	ids     map[int64]string
+	items   map[string]bool // that an issue has as its external_ref, which beads wants unique
+	follows map[int64]bool  // what followsImport has found
+	losses  []Loss
+
+	restored, flat int // how many needs came from beads: by this version, and by 0.1.0
+}
+
+func (x *exporting) lose(id, what string) { x.losses = append(x.losses, Loss{id, what}) }
+
+// general returns the losses that are of no one issue.
+func (x *exporting) general() (all []Loss) {
+	if x.restored+x.flat > 0 {
+		all = append(all, Loss{Text: "Deleted issues, empty fields, and beads' own hashes and counts were never imported."})
+	}
+	if x.flat > 0 {
+		all = append(all, Loss{Text: "Version 0.1.0 imported " + text.Count(x.flat, "issue") + ", whose types, notes, links and other fields are only text in design."})
+	}
+	if n := len(load.Memories(x.t)); n > 0 {
+		all = append(all, Loss{Text: "Memories stay in the room, which has " + strconv.Itoa(n) + "."})
+	}
+	return all
 }
 
 func (x *exporting) issues(needs []*rules.Need) []*issue {
@@ -142,63 +123,98 @@ func (x *exporting) issues(needs []*rules.Need) []*issue {
 	for _, n := range needs {
 		numbers, sources = append(numbers, n.N), append(sources, n.Source.Text, n.Source.Disputed, n.Source.Detail)
 	}
-	words, all, byNeed := x.t.Words(sources...), make([]*issue, len(needs)), map[int64]*issue{}
+	words, all, rows := x.t.Words(sources...), make([]*issue, len(needs)), map[int64][]store.ThreadEntry{}
+	for _, row := range x.t.Threads(numbers, record.Bump) {
+		rows[row.Need] = append(rows[row.Need], row)
+	}
 	for i, n := range needs {
 		all[i] = x.issue(n)
 		all[i].Description, all[i].Design = room.TextOf(n, words), words[n.Source.Detail].Detail
-		byNeed[n.N] = all[i]
-	}
-	for _, row := range x.t.Threads(numbers, record.Need, record.Edit, record.Claim, record.Bump) {
-		// Another need may have been redirected to this one.
-		if row.Verb != record.Close || row.Thread == row.Need {
-			byNeed[row.Need].add(x.t.Need(row.Need), x.t.Decode(row.Signed), row.Struck)
-		}
+		x.finish(all[i], n, x.threadOf(n, rows[n.N]))
 	}
 	return all
 }
 
+// finish adds what an issue's thread has to say, and keeps it within the limits of beads.
+func (x *exporting) finish(is *issue, n *rules.Need, thread []entry) {
+	was := arrivalOf(n, thread)
+	if was.need == nil { // the transaction has failed
+		return
+	}
+	from, id, _ := strings.Cut(n.Origin, ":")
+	fromBeads := from == string(tracker.Beads)
+	if fromBeads && id != is.ID {
+		x.lose(is.ID, "was "+id+", which another issue is too")
+	}
+	if fromBeads && was.need.V == 1 {
+		x.flat, fromBeads = x.flat+1, false
+	}
+	if n.Source.Detail == n.N {
+		is.Design = was.need.Words.Detail
+	} else if len(was.need.Words.Detail) > rules.MaxDetail {
+		x.lose(is.ID, "its detail was edited, so the part of it that went on in the thread is left out")
+	}
+	for _, e := range thread {
+		x.add(is, n, e, fromBeads)
+	}
+	if fromBeads {
+		x.restored++
+		x.restore(is, n, was)
+	} else {
+		is.Assignee, is.CreatedBy = x.within(is, "its assignee", is.Assignee, maxName), x.within(is, "its author", is.CreatedBy, maxName)
+	}
+	if is.own.Title != "" {
+		is.Title = x.within(is, "its title", is.Title, maxTitle)
+	}
+	for i, label := range is.Labels {
+		if !fromBeads || n.Source.Tags > n.N && !slices.Contains(was.need.Words.Tags, label) {
+			is.Labels[i] = x.within(is, "a label", label, maxName)
+		}
+	}
+	if (!fromBeads || is.own.Refines()) && !is.addOwn() {
+		x.lose(is.ID, "its metadata is no object, so its files, review, addressee and exact state are left out")
+	}
+}
+
 func (x *exporting) issue(n *rules.Need) *issue {
 	is := &issue{
-		ID: x.ids[n.N], Title: within(cmp.Or(n.Title, "[redacted]"), maxTitle), Priority: n.Priority, Type: "task",
-		Assignee: within(n.Assigned(), maxName), CreatedAt: n.Created, CreatedBy: within(cmp.Or(n.By, n.Author), maxName),
-		UpdatedAt: max(cmp.Or(n.Updated, n.Changed), n.Created),
+		ID: x.ids[n.N], Title: cmp.Or(n.Title, "[redacted]"), Priority: n.Priority, Type: "task", Labels: slices.Clone(n.Tags),
+		Assignee: n.Assigned(), CreatedAt: stamp(n.Created), CreatedBy: cmp.Or(n.By, n.Author),
+		UpdatedAt: stamp(max(cmp.Or(n.Updated, n.Changed), n.Created)),
+		own:       tracker.Native{N: n.N, ID: n.ID, To: n.To, For: n.For, Files: n.Files, Review: n.Review},
 	}
-	own := &is.Metadata.Dispatch
-	*own = tracker.Native{N: n.N, ID: n.ID, To: n.To, For: n.For, Files: n.Files, Review: n.Review}
 	if len(n.Title) > maxTitle {
-		own.Title = n.Title
+		is.own.Title = n.Title
 	}
 	if n.Epic {
 		is.Type = "epic"
 	}
 	if n.Item != "" && n.Item != is.ID {
-		if own.Item = n.Item; !x.items[n.Item] && len(n.Item) <= maxName {
+		if is.own.Item = n.Item; !x.items[n.Item] && len(n.Item) <= maxName {
 			is.ExternalRef, x.items[n.Item] = n.Item, true
 		}
 	}
-	for _, tag := range n.Tags {
-		is.Labels = append(is.Labels, within(tag, maxName))
-	}
+	added := members{"created_at": jsontext.Value(kept.Quote(is.CreatedAt))}
 	if n.Parent != 0 {
-		is.Dependencies = append(is.Dependencies, dependency{is.ID, x.ids[n.Parent], tracker.ChildOf, n.Created})
+		is.Dependencies = append(is.Dependencies, dependency{is.ID, x.ids[n.Parent], tracker.ChildOf, added})
 	}
 	for _, before := range n.After {
-		is.Dependencies = append(is.Dependencies, dependency{is.ID, x.ids[before], "blocks", n.Created})
+		is.Dependencies = append(is.Dependencies, dependency{is.ID, x.ids[before], "blocks", added})
 	}
 	is.setState(n)
 	return is
 }
 
 func (is *issue) setState(n *rules.Need) {
-	own := &is.Metadata.Dispatch
+	own := &is.own
 	switch n.State {
 	case rules.Open:
 		// Beads holds an issue's children back only for a date, and lets work follow whatever was closed.
-		switch is.Status, is.DeferUntil = "open", record.Time(n.Defer); {
+		switch is.Status, is.DeferUntil = "open", stamp(record.Time(n.Defer)); {
 		case n.Defer == rules.Someday:
-			is.Status, is.DeferUntil = "deferred", record.TimeOf(tracker.Someday)
+			is.Status, is.DeferUntil = "deferred", stamp(record.TimeOf(tracker.Someday))
 		case n.Defer == 0 && len(n.Dead) > 0:
-			is.Status, is.DeferUntil, own.State = "blocked", record.TimeOf(tracker.Someday), string(n.State)
+			is.Status, is.DeferUntil, own.State = "blocked", stamp(record.TimeOf(tracker.Someday)), string(n.State)
 		}
 	case rules.Claimed:
 		is.Status = "in_progress"
@@ -215,35 +231,15 @@ func (is *issue) setState(n *rules.Need) {
 		}
 	}
 	if n.InHand() {
-		is.StartedAt = n.Since
+		is.StartedAt = stamp(n.Since)
 	}
 }
 
-// add takes an entry of the need's thread. The one that finished it gives the reason, and others with words are comments.
-func (is *issue) add(n *rules.Need, e *record.Entry, struck bool) {
-	note, isNote := tasks.NoteOf(e)
-	if e.Seq == n.Finished {
-		is.ClosedAt = note.CreatedAt
+// within cuts a text of an issue to a limit in bytes, between characters.
+func (x *exporting) within(is *issue, what, s string, limit int) string {
+	if len(s) <= limit {
+		return s
 	}
-	switch {
-	case struck:
-	case isNote && e.Seq == n.Finished:
-		is.CloseReason = load.Paragraphs(e.Words.Text, e.Words.Detail)
-		if e.Words.Shipped != "" {
-			is.CloseReason = load.Paragraphs(note.Content, is.CloseReason)
-		}
-	case isNote:
-		is.Comments = append(is.Comments, comment{is.ID, within(note.Author, maxName), note.Content, note.CreatedAt, note.Type})
-	}
-	for _, a := range e.Words.Artifacts {
-		if !struck {
-			text := strings.TrimSpace(a.Label+" ("+a.Type+")") + ": " + a.URL
-			is.Comments = append(is.Comments, comment{is.ID, within(note.Author, maxName), text, note.CreatedAt, note.Type})
-		}
-	}
-}
-
-// within cuts text to a limit in bytes, between characters.
-func within(text string, limit int) string {
-	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
+	x.lose(is.ID, what+" is cut to the "+strconv.Itoa(limit)+" bytes that beads allows")
+	return strings.ToValidUTF8(s[:limit], "")
 }

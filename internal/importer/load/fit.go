@@ -14,6 +14,9 @@ import (
 // fit returns a task within a need's limits, and the texts that then go into its thread.
 func (im *importing) fit(task Task) (_ Task, more []string) {
 	remarks := slices.Clip(task.Remarks)
+	if task.Form != nil {
+		remarks = nil
+	}
 	spill := func(what, whole string) {
 		remarks = append(remarks, what+": "+whole)
 		im.remark(OverLimit, &task, "its %s is past a limit: kept whole as text", what)
@@ -71,15 +74,22 @@ func (im *importing) fit(task Task) (_ Task, more []string) {
 		spill("list of prerequisites", numbered(all))
 		im.fitAfter(&task)
 	}
-	if task.State == rules.Open && task.Outcome != "" {
+	if task.State == rules.Open && task.Outcome != "" && task.Form == nil {
 		remarks = append(remarks, "outcome: "+task.Outcome)
 	}
+	var long string
 	if len(task.Text) > rules.MaxText {
-		task.Text, task.Detail = "", Paragraphs(task.Text, task.Detail)
+		long, task.Text = task.Text, ""
+		im.remark(OverLimit, &task, "its description is over %d bytes: it stands whole in detail", rules.MaxText)
+	}
+	if task.Detail = Paragraphs(long, task.Detail); task.Form != nil {
+		form := *task.Form
+		form.Description = long
+		task.Detail = form.String()
 	}
 	if len(remarks) > 0 {
 		text := "From " + im.req.Tracker + ":\n- " + strings.Join(remarks, "\n- ")
-		if im.req.Tracker == BoardTracker { // whose API gives the detail back as the description
+		if im.req.Tracker == BoardTracker || task.Form != nil { // the board API and the export give the detail back
 			more = append(more, text)
 		} else {
 			task.Detail = Paragraphs(task.Detail, text)
@@ -87,7 +97,7 @@ func (im *importing) fit(task Task) (_ Task, more []string) {
 	}
 	if detail, rest := cut(task.Detail, rules.MaxDetail); rest != "" {
 		task.Detail, more = detail, slices.Insert(more, 0, rest)
-		im.remark(OverLimit, &task, "its description is past the limit of a need: it goes on in the thread")
+		im.remark(OverLimit, &task, "its detail is past the limit of a need: it goes on in the thread")
 	}
 	return task, more
 }

@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"unicode/utf8"
 
 	"dispatchroom/internal/engine"
+	"dispatchroom/internal/importer/kept"
 	"dispatchroom/internal/session"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
@@ -34,6 +36,8 @@ type Request struct {
 const (
 	// BoardTracker is the task board, whose tasks keep their ids on the board API.
 	BoardTracker = "board"
+	// RoomTracker is where a task comes from that began as a need of another room, and has no Form.
+	RoomTracker = "room"
 	// MemoryRole is whom imported memories are for.
 	MemoryRole = "memory"
 )
@@ -42,7 +46,8 @@ const (
 // need cannot hold goes into its detail or its thread. Names are bylines.
 type Task struct {
 	ID, Title, Text, Detail string
-	Remarks                 []string // lines about it that have no field of their own
+	Remarks                 []string   // lines about it that have no field of their own
+	Form                    *kept.Form // if set, it is the detail. Detail and Remarks then only tell whether the task has changed.
 	Priority                int
 	Tags, Files             []string
 	By, Assignee            string
@@ -228,6 +233,11 @@ func (im *importing) say(post record.Post, text string) {
 		im.post(post, record.Words{Detail: part})
 		post = record.Post{Re: post.Re, For: post.For}
 	}
+}
+
+// Continues reports whether an entry goes on with the detail of the one before, which an import had to cut.
+func Continues(before string, e *record.Entry) bool {
+	return len(before) > rules.MaxDetail-utf8.UTFMax && e.Via == record.ViaImport && e.Post.Verb == record.Say
 }
 
 func (im *importing) remark(kind string, task *Task, format string, args ...any) {

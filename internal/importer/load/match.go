@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"dispatchroom/internal/engine"
+	"dispatchroom/internal/importer/kept"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
 	"dispatchroom/store"
@@ -26,10 +28,17 @@ func Origin(tracker, id string) string { return tracker + ":" + record.Line(id, 
 
 func (im *importing) origin(id string) string { return Origin(im.req.Tracker, id) }
 
+func (im *importing) originOf(task *Task) string {
+	if task.Need != "" && task.Form == nil {
+		return Origin(RoomTracker, task.ID)
+	}
+	return im.origin(task.ID)
+}
+
 // digest changes when the task does. It is too short to give away words that were redacted.
 func (task *Task) digest() string {
 	b := make([]byte, 0, 512)
-	for _, s := range [...]string{task.Title, task.Text, task.Detail, task.Assignee, string(task.State), task.Outcome} {
+	for _, s := range [...]string{task.Title, task.trimmed(task.Text), task.Detail, task.Assignee, string(task.State), task.trimmed(task.Outcome)} {
 		b = append(append(b, s...), 0)
 	}
 	for _, s := range task.Tags {
@@ -48,6 +57,14 @@ func (task *Task) digest() string {
 	return strconv.FormatUint(uint64(crc32.ChecksumIEEE(b)>>8), 16)
 }
 
+// trimmed returns a text of the task as version 0.1.0 read it.
+func (task *Task) trimmed(text string) string {
+	if task.Form == nil {
+		return text
+	}
+	return strings.TrimSpace(text)
+}
+
 // likeness is how sure it is that a need was made from a task with its id.
 type likeness int
 
@@ -58,12 +75,14 @@ const (
 	unchanged          // it is the task as it stands
 )
 
-func likenessOf(task *Task, need *record.Entry) likeness {
+// likenessOf also takes the title that the need has now, since the task may be from this room's export.
+func likenessOf(task *Task, need *record.Entry, titleNow string) likeness {
 	args, words := &need.Post.Args, &need.Words
-	title := words.Title == task.Title || words.Title == record.Line(task.Title, rules.MaxTitle)
-	text := words.Text == task.Text
-	if len(task.Text) > rules.MaxText {
-		text = strings.HasPrefix(words.Detail, task.Text[:rules.MaxText])
+	title := words.Title == task.Title || titleNow == task.Title || words.Title == record.Line(task.Title, rules.MaxTitle)
+	description := task.trimmed(task.Text)
+	text := task.trimmed(words.Text) == description
+	if len(description) > rules.MaxText {
+		text = strings.HasPrefix(words.Detail, description[:rules.MaxText]) || strings.HasPrefix(kept.Read(words.Detail).Description, task.Text[:rules.MaxText])
 	}
 	switch dated := task.Created != 0; {
 	case args.When != task.Created:
@@ -85,9 +104,10 @@ func likenessOf(task *Task, need *record.Entry) likeness {
 // only similar to a need counts as that need if the source is plainly the one
 // imported before: at least half of its tasks that resemble a need are that need for certain.
 func (im *importing) recognise(ctx context.Context) error {
-	if im.t == nil || !im.req.Exported && !im.t.HasImported(im.origin("")) {
+	if im.t == nil || !im.req.Exported && !im.t.HasImported(im.origin("")) && !im.t.HasImported(Origin(RoomTracker, "")) {
 		return nil
 	}
+	rooms := im.t.HasImported(Origin(RoomTracker, ""))
 	type match struct {
 		position int
 		id       string
@@ -106,9 +126,13 @@ func (im *importing) recognise(ctx context.Context) error {
 			continue
 		}
 		best := unlike
-		for _, n := range im.t.Imported(im.origin(task.ID)) {
+		needs := im.t.Imported(im.origin(task.ID))
+		if rooms && (task.Form != nil || task.Need != "") {
+			needs = append(needs, im.t.Imported(Origin(RoomTracker, task.ID))...)
+		}
+		for _, n := range needs {
 			if need := im.t.Decoded(n); need != nil {
-				m := match{i, task.ID, n, likenessOf(task, need)}
+				m := match{i, task.ID, n, likenessOf(task, need, im.t.Need(n).Title)}
 				matches, best = append(matches, m), max(best, m.likeness)
 			}
 		}
@@ -144,16 +168,22 @@ func (im *importing) memorySource(memory string) string {
 	return im.origin((&Task{Text: memory}).digest())
 }
 
+// Memories returns the sources of the memories that were imported.
+func Memories(t *engine.Tx) map[string]bool {
+	posted := map[string]bool{}
+	for _, hit := range t.Read(store.Feed{Audiences: []rules.Audience{rules.RoleAudience(MemoryRole)}, Least: rules.Normal, Most: rules.Normal}, store.Unlimited) {
+		if e := t.Decoded(hit.Seq); e != nil && e.Post.Args.Source != "" {
+			posted[e.Post.Args.Source] = true
+		}
+	}
+	return posted
+}
+
 // newMemories returns the memories that no earlier import has posted.
 func (im *importing) newMemories() []string {
 	if im.t == nil || len(im.req.Memories) == 0 {
 		return im.req.Memories
 	}
-	posted := map[string]bool{}
-	for _, hit := range im.t.Read(store.Feed{Audiences: []rules.Audience{rules.RoleAudience(MemoryRole)}, Least: rules.Normal, Most: rules.Normal}, store.Unlimited) {
-		if e := im.t.Decoded(hit.Seq); e != nil {
-			posted[e.Post.Args.Source] = true
-		}
-	}
+	posted := Memories(im.t)
 	return slices.DeleteFunc(slices.Clone(im.req.Memories), func(memory string) bool { return posted[im.memorySource(memory)] })
 }

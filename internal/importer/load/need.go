@@ -36,7 +36,7 @@ func (im *importing) need(position int, whole *Task) *posted {
 		}
 	}
 	post := record.Post{Verb: record.Need, For: p.For, Args: record.Args{
-		Set: []string{"title"}, Priority: &p.Priority, Item: cmp.Or(p.Item, p.ID), Source: im.origin(whole.ID), Digest: whole.digest(),
+		Set: []string{"title"}, Priority: &p.Priority, Item: cmp.Or(p.Item, p.ID), Source: im.originOf(whole), Digest: whole.digest(),
 		By: p.By, When: p.Created, Updated: p.Updated, Epic: p.Epic, Files: p.Files, Review: p.Review && !p.finished(),
 	}}
 	for _, field := range [...]struct {
@@ -135,6 +135,8 @@ func (im *importing) history(p *posted) {
 		args := record.Args{Note: note.Type, By: note.By, When: note.At}
 		if im.req.Tracker == BoardTracker {
 			args.Source = note.ID
+		} else if p.Form != nil && note.ID != "" {
+			args.Source = im.origin(note.ID)
 		}
 		im.say(p.on(record.Note, args), note.Text)
 	}

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"dispatchroom/internal/importer/kept"
 )
 
 // beadsBookkeeping is what beads derives from the rest or needs only for its own storage.
@@ -16,8 +18,8 @@ var beadsBookkeeping = []string{"contenthash", "dependencycount", "dependentcoun
 // beadsNoWork has the types of issue, folded, that beads never offers.
 var beadsNoWork = []string{"gate", "molecule", "mergerequest", "message", "agent", "role", "rig"}
 
-// waitsFor is the kind of a reference that waits for another issue's children.
-const waitsFor = "waits-for"
+// WaitsFor is the kind of a reference that waits for another issue's children.
+const WaitsFor = "waits-for"
 
 // Someday is the defer_until that stands for no date at all.
 var Someday = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -57,9 +59,10 @@ func (s *Source) beadsRecord(rec *value) error {
 		return err
 	}
 	d := s.begin(rec, id)
+	d.Kept, d.Description = &kept.Form{}, rec.peek("description").verbatim()
 	d.beadsState()
 	d.native()
-	d.Outcome = rec.take("closereason").prose()
+	d.Outcome = rec.take("closereason").verbatim()
 	if d.Native == nil {
 		d.section("Design", "design")
 	}
@@ -73,6 +76,7 @@ func (s *Source) beadsRecord(rec *value) error {
 		d.refer(ChildOf, parent, parent, strings.ToLower(parent))
 	}
 	d.keepRest(rec, "", beadsBookkeeping...)
+	d.keepForm()
 	return s.add(d)
 }
 
@@ -150,7 +154,7 @@ func (d *draft) native() {
 	}
 	n := &Native{
 		N: number, ID: v.peek("id").String(), Item: v.peek("item").String(), To: v.peek("to").String(), For: v.peek("for").String(),
-		Review: v.peek("review").isTrue(),
+		Review: v.peek("review").isTrue(), FromBeads: v.peek("frombeads").isTrue(),
 	}
 	d.Native, d.Files, metadata.taken = n, v.peek("files").words(), len(metadata.items) == 1
 	d.Sections = d.rec.take("design").prose()
@@ -178,22 +182,28 @@ func (d *draft) beadsDependency(dep *value) {
 		id, kind = dep.peek("dependsonid", "id").String(), dep.peek("type", "dependencytype").String()
 		if from := dep.peek("issueid").String(); id == "" || from != "" && from != d.ID && id == d.ID {
 			d.keep("dependency", dep.String())
+			d.Kept.Fields = append(d.Kept.Fields, kept.Field{Name: "dependencies", JSON: dep.json()})
 			d.finding(NotGating, "a dependency names no other issue: kept as text")
 			return
 		}
 	}
+	if id != "" {
+		d.keepDependency(dep, id)
+		kind = BeadsKind(kind)
+		d.refer(kind, id, id, strings.ToLower(id))
+		d.edges[len(d.edges)-1].anyChild = kind == WaitsFor && strings.Contains(dep.peek("metadata").String(), "any-children")
+	}
+}
+
+// BeadsKind returns the kind of [Ref] for a type of dependency.
+func BeadsKind(kind string) string {
 	switch fold(kind) {
 	case "", "blocks", "blockedby", "dependson", "conditionalblocks":
-		kind = DependsOn
+		return DependsOn
 	case "parentchild":
-		kind = ChildOf
+		return ChildOf
 	case "waitsfor":
-		kind = waitsFor
-	default:
-		kind = strings.ReplaceAll(strings.ToLower(kind), "_", "-")
+		return WaitsFor
 	}
-	if id != "" {
-		d.refer(kind, id, id, strings.ToLower(id))
-		d.edges[len(d.edges)-1].anyChild = kind == waitsFor && strings.Contains(dep.peek("metadata").String(), "any-children")
-	}
+	return strings.ReplaceAll(strings.ToLower(kind), "_", "-")
 }

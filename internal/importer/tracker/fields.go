@@ -106,8 +106,13 @@ func (d *draft) notes(v *value) {
 			n.Text = c.String()
 		} else {
 			n.ID = c.take("id").String()
-			n.Text = c.take("text", "content", "body", "comment").prose()
-			n.Author = person(c.take("author", "createdby", "by").String())
+			text, author := c.take("text", "content", "body", "comment"), c.take("author", "createdby", "by")
+			n.Text, n.Author = text.prose(), person(author.String())
+			if d.Kept != nil { // it is to go back as it came
+				if n.Text, n.Author = text.verbatim(), author.verbatim(); n.ID != "" {
+					n.ID = c.peek("id").json()
+				}
+			}
 			n.At = d.time(&c, "createdat", "created", "timestamp", "date")
 			switch kind := c.peek("type"); fold(kind.text) {
 			case "update", "finding", "question", "blocker":

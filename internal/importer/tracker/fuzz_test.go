@@ -2,12 +2,15 @@ package tracker
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"testing/fstest"
 	"time"
 
 	"github.com/go-json-experiment/json"
+
+	"dispatchroom/internal/importer/kept"
 )
 
 // fuzzReader holds a reader to its two outcomes: a refusal with a line, or ordered tasks that are whole text.
@@ -29,6 +32,11 @@ func fuzzReader(f *testing.F, seed string, read func(*Source, string) error) {
 		for _, task := range tasksOf(t, s) {
 			if _, err := json.Marshal(task); err != nil || task.ID == "" || task.Title == "" || task.Priority < 0 || task.Priority > 4 {
 				t.Fatalf("%+v: %v", task, err)
+			}
+			if task.Kept != nil {
+				if read := kept.Read(task.Kept.String()); fmt.Sprintf("%q", read) != fmt.Sprintf("%q", *task.Kept) {
+					t.Fatalf("%q is read back as %q", *task.Kept, read)
+				}
 			}
 		}
 		if s.Len() < len(s.nodes) && len(s.Findings) < len(s.nodes)-s.Len() {

@@ -229,8 +229,8 @@ func (r *jsonReader) valueFrom(tok jsontext.Token) (value, error) {
 	case '{':
 		v.shape, end = object, '}'
 	case '[':
-	case '0':
-		return value{shape: scalar, text: strings.TrimSuffix(tok.String(), ".0")}, nil
+	case '0', 't', 'f':
+		return value{shape: scalar, text: strings.TrimSuffix(tok.String(), ".0"), bare: true}, nil
 	default:
 		return value{shape: scalar, text: tok.String()}, nil
 	}

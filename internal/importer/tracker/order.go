@@ -15,7 +15,7 @@ func (s *Source) settle() error {
 		}
 	}
 	live, index := s.index()
-	numbered := s.byAge(live)
+	s.byAge(live)
 	for _, i := range live {
 		if err := s.resolve(i, index); err != nil {
 			return err
@@ -24,22 +24,29 @@ func (s *Source) settle() error {
 	s.awaitChildren(live)
 	topDown := s.nest(live)
 	s.fitStates(topDown)
-	if s.sort(live); numbered {
-		s.order = live
-		for position, i := range live {
-			s.nodes[i].position = int32(position)
-		}
-	}
+	s.sort(live)
+	s.keepRoomOrder()
 	s.compareReady(topDown)
 	return nil
 }
 
-// byAge sorts the oldest first, as a room offers them, and reports whether all have a room's number to go by.
+// keepRoomOrder sorts the tasks that have a room's number by that, within the places that they hold.
+func (s *Source) keepRoomOrder() {
+	numbered := slices.DeleteFunc(slices.Clone(s.order), func(i int32) bool { return s.nodes[i].number == 0 })
+	slices.SortStableFunc(numbered, func(i, j int32) int { return cmp.Compare(s.nodes[i].number, s.nodes[j].number) })
+	for position, i := range s.order {
+		if s.nodes[i].number != 0 {
+			s.order[position], s.nodes[numbered[0]].position, numbered = numbered[0], int32(position), numbered[1:]
+		}
+	}
+}
+
+// byAge sorts the oldest first, as a room offers them, or by a room's numbers if all have one.
 // Times are of no use for that unless all tasks have one.
-func (s *Source) byAge(live []int32) (numbered bool) {
+func (s *Source) byAge(live []int32) {
 	undated := time.Time{}.UnixMilli()
 	dated := !slices.ContainsFunc(live, func(i int32) bool { return s.nodes[i].created == undated })
-	numbered = !slices.ContainsFunc(live, func(i int32) bool { return s.nodes[i].number == 0 })
+	numbered := !slices.ContainsFunc(live, func(i int32) bool { return s.nodes[i].number == 0 })
 	slices.SortFunc(live, func(i, j int32) int {
 		switch a, b := &s.nodes[i], &s.nodes[j]; {
 		case numbered && a.number != b.number:
@@ -51,7 +58,6 @@ func (s *Source) byAge(live []int32) (numbered bool) {
 		}
 		return cmp.Compare(i, j)
 	})
-	return numbered
 }
 
 // compareIDs compares runs of digits as numbers, so that 1.2 comes before 1.10.

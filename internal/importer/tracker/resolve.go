@@ -79,7 +79,7 @@ func (s *Source) awaitChildren(live []int32) {
 	broods := map[int32]*brood{}
 	for _, i := range live {
 		for _, e := range s.nodes[i].edges {
-			if e.kind == waitsFor && e.to >= 0 {
+			if e.kind == WaitsFor && e.to >= 0 {
 				broods[e.to] = &brood{}
 			}
 		}
@@ -99,7 +99,7 @@ func (s *Source) awaitChildren(live []int32) {
 		n := &s.nodes[i]
 		for _, e := range n.edges {
 			b := broods[e.to]
-			if b == nil || e.kind != waitsFor || n.state.Finished() || e.anyChild && b.finished {
+			if b == nil || e.kind != WaitsFor || n.state.Finished() || e.anyChild && b.finished {
 				continue
 			}
 			if e.anyChild && len(b.unfinished) > 1 {

@@ -90,7 +90,9 @@ func (s *Source) add(d *draft) error {
 		created: d.Created.UnixMilli(), updated: d.Updated.UnixMilli(),
 		standing: d.standing, parent: -1, epic: d.Epic}
 	if d.Native != nil {
-		n.number, s.Exported = d.Native.N, true
+		if s.Exported = true; !d.Native.FromBeads { // which keeps its place among the other issues of beads
+			n.number = d.Native.N
+		}
 	}
 	if s.budget -= d.weight(); s.budget >= 0 {
 		n.task, d.rec = &d.Task, nil
@@ -109,6 +111,12 @@ func (t *Task) weight() int {
 	}
 	for _, f := range t.Fields {
 		n += 32 + len(f.Value)
+	}
+	if k := t.Kept; k != nil {
+		n += len(t.Sections) + 192*len(k.Dependencies)
+		for _, f := range k.Fields {
+			n += 32 + len(f.JSON)
+		}
 	}
 	return n
 }
@@ -162,6 +170,9 @@ func (s *Source) Task(position int) (Task, error) {
 		t.Fields = append(slices.Clip(t.Fields), Field{"status", t.Status})
 	}
 	t.State, t.Epic, t.Because, t.Ready = n.state, n.epic, n.because, n.ready
+	if t.Kept != nil {
+		t.trimForm()
+	}
 	for _, child := range n.children {
 		t.Children = append(t.Children, int(s.nodes[child].position))
 	}

@@ -6,7 +6,11 @@
 // model is kept as a Field or named in a Finding.
 package tracker
 
-import "time"
+import (
+	"time"
+
+	"dispatchroom/internal/importer/kept"
+)
 
 // Format names a tracker.
 type Format string
@@ -64,6 +68,7 @@ type Task struct {
 	Epic        bool       `json:",omitzero"`
 	Until       time.Time  `json:",omitzero"` // the end of its deferral, which may be past. A parked task without one waits for a person.
 	Native      *Native    `json:",omitzero"`
+	Kept        *kept.Form `json:",omitzero"` // of an issue of beads: its Sections, Fields and Refs, so that they can go back
 
 	// Source.Task fills these, once every id is known.
 	Refs     []Ref  `json:",omitzero"`
@@ -84,11 +89,18 @@ type Native struct {
 	For    string   `json:"for,omitzero"`
 	Files  []string `json:"files,omitempty"`
 	Review bool     `json:"review,omitzero"`
+
+	FromBeads bool `json:"from_beads,omitzero"` // its design is that of beads, and not the need's whole detail
+}
+
+// Refines reports whether it says more than which need the issue is.
+func (n *Native) Refines() bool {
+	return n.State+n.Title+n.Item+n.To+n.For != "" || len(n.Files) > 0 || n.Review
 }
 
 // Note is a comment on a task.
 type Note struct {
-	ID     string `json:",omitzero"`
+	ID     string `json:",omitzero"` // for beads as JSON, since it may be a number
 	Author string `json:",omitzero"`
 	Type   string // update, finding, question or blocker
 	Text   string

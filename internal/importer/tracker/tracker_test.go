@@ -169,7 +169,7 @@ func TestWholeTasks(t *testing.T) {
 	} {
 		_, tasks := mustRead(t, c.path)
 		got := tasks[c.position]
-		if got.Refs = nil; !reflect.DeepEqual(got, c.want) {
+		if got.Refs, got.Kept = nil, nil; !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s:\n got %+v\nwant %+v", c.path, got, c.want)
 		}
 	}

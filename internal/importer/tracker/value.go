@@ -1,8 +1,11 @@
 package tracker
 
 import (
+	"slices"
 	"strconv"
 	"strings"
+
+	"dispatchroom/internal/importer/kept"
 )
 
 // maxDepth is the limit on nesting in JSON and YAML.
@@ -25,6 +28,7 @@ type value struct {
 	items []value
 	shape shape
 	taken bool
+	bare  bool // a number or a boolean of JSON
 }
 
 // fold reduces a name to what its spellings share: createdAt, created_at and "Created At" are one key.
@@ -112,6 +116,46 @@ func (v *value) prose() string {
 		return v.String()
 	}
 	return "- " + strings.Join(v.words(), "\n- ")
+}
+
+// verbatim is prose with the space around it.
+func (v *value) verbatim() string {
+	if v.shape == scalar {
+		return v.text
+	}
+	return v.prose()
+}
+
+// without returns an object less some of its members.
+func (v *value) without(keys ...string) *value {
+	rest := *v
+	rest.items = slices.DeleteFunc(slices.Clone(v.items), func(m value) bool { return slices.Contains(keys, m.key) })
+	return &rest
+}
+
+// json returns a value that was read from JSON as JSON, on one line. Of members with one name it has the last.
+func (v *value) json() string {
+	switch {
+	case v.shape == absent:
+		return "null"
+	case v.bare:
+		return v.text
+	case v.shape == scalar:
+		return kept.Quote(v.text)
+	}
+	var parts []string
+	seen := map[string]bool{}
+	for _, m := range slices.Backward(v.items) {
+		if v.shape == list {
+			parts = append(parts, m.json())
+		} else if !seen[m.name] {
+			parts, seen[m.name] = append(parts, kept.Quote(m.name)+":"+m.json()), true
+		}
+	}
+	if slices.Reverse(parts); v.shape == list {
+		return "[" + strings.Join(parts, ",") + "]"
+	}
+	return "{" + strings.Join(parts, ",") + "}"
 }
 
 func (v *value) isTrue() bool {
