@@ -51,6 +51,7 @@ type Engine struct {
 	end        context.CancelFunc
 	background sync.WaitGroup
 	indexing   atomic.Bool
+	indexTurn  sync.Mutex
 	due        atomic.Int64 // the next sweep, as the last transaction saw it
 
 	synced, unsynced writeQueue
@@ -237,4 +238,10 @@ func (e *Engine) Recreate(fill func() error) error {
 		undo()
 	}
 	return err
+}
+
+// LockIndex keeps two goroutines from preparing the same batch of the search index.
+func (e *Engine) LockIndex() (unlock func()) {
+	e.indexTurn.Lock()
+	return e.indexTurn.Unlock
 }

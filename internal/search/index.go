@@ -39,11 +39,8 @@ func Lags(t *engine.Tx) bool { return Behind(t) > batchEntries && !t.Head.Frozen
 // after one. It tells progress, which may be nil, how far it has come.
 func Fill(ctx context.Context, e *engine.Engine, progress func(done, total int64)) error {
 	for {
-		b, err := prepare(context.WithoutCancel(ctx), e)
+		b, err := addBatch(ctx, e)
 		if err != nil || len(b.keys) == 0 {
-			return err
-		}
-		if err := e.WriteUnsynced(ctx, b.add); err != nil {
 			return err
 		}
 		if progress != nil {
@@ -53,6 +50,15 @@ func Fill(ctx context.Context, e *engine.Engine, progress func(done, total int64
 			return ctx.Err()
 		}
 	}
+}
+
+func addBatch(ctx context.Context, e *engine.Engine) (*batch, error) {
+	defer e.LockIndex()()
+	b, err := prepare(context.WithoutCancel(ctx), e)
+	if err != nil || len(b.keys) == 0 {
+		return b, err
+	}
+	return b, e.WriteUnsynced(ctx, b.add)
 }
 
 // A batch is made ready without the write lock.
