@@ -15,6 +15,7 @@ import (
 )
 
 func TestScheduledSeat(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	u, tick := newUser(t), must(filepath.Abs("scheduled/tick.sh"))
 	if u.command(`"$0"`, tick).Run() == nil {
@@ -32,6 +33,7 @@ func TestScheduledSeat(t *testing.T) {
 }
 
 func TestCurlSwarm(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	testbin.Program(t, "curl")
 	testbin.Program(t, "jq")

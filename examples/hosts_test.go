@@ -77,6 +77,7 @@ func serverIn(config []byte, key, project string) []string {
 }
 
 func TestHostExamplesAreWhatSetupWrites(t *testing.T) {
+	testbin.Slow(t)
 	files := func(dir string) map[string]string {
 		found := map[string]string{}
 		check(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -108,6 +109,7 @@ func TestHostExamplesAreWhatSetupWrites(t *testing.T) {
 }
 
 func TestEachHostStartsTheServerWithOnlyHomeAndPath(t *testing.T) {
+	testbin.Slow(t)
 	for _, onPath := range []bool{true, false} {
 		u := newUser(t)
 		if !onPath {
@@ -132,6 +134,7 @@ func TestEachHostStartsTheServerWithOnlyHomeAndPath(t *testing.T) {
 }
 
 func TestHookLinesRunAsWritten(t *testing.T) {
+	testbin.Slow(t)
 	u := newUser(t)
 	check(t, os.Remove(filepath.Join(u.bin, "dispatch")))
 	u.home = filepath.Join(u.home, "a home's name") // The lines name the copy in here.
@@ -157,6 +160,7 @@ func TestHookLinesRunAsWritten(t *testing.T) {
 }
 
 func TestSchedulerLinesRunAsGiven(t *testing.T) {
+	testbin.Slow(t)
 	for _, host := range hostPrograms {
 		t.Run(host, func(t *testing.T) {
 			t.Parallel()

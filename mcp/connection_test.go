@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"dispatchroom/internal/mcptest"
+	"dispatchroom/internal/testbin"
 )
 
 // lockRoom takes the room's write lock, as a long import would.
@@ -60,6 +61,7 @@ func cancelling(t *testing.T, a *mcptest.Agent, tool string, args A) string {
 }
 
 func TestHostThatCancelsEveryAnsweredCall(t *testing.T) {
+	testbin.Slow(t)
 	p := newProject(t)
 	a := p.start("--seat", "api")
 	cancelling(t, a, "join", nil)
@@ -169,6 +171,7 @@ func (h rootsHost) reply(member string, value A) {
 }
 
 func TestProjectIsFoundAmongTheHostsRoots(t *testing.T) {
+	testbin.Slow(t)
 	for _, modern := range []bool{false, true} {
 		t.Run(fmt.Sprint("modern=", modern), func(t *testing.T) {
 			p := newProject(t)

@@ -6,10 +6,12 @@ import (
 	"testing"
 
 	"dispatchroom/internal/mcptest"
+	"dispatchroom/internal/testbin"
 	"dispatchroom/room"
 )
 
 func TestBusySeatCannotMissARedirect(t *testing.T) {
+	testbin.Slow(t)
 	for _, whom := range []string{"api", "--all"} {
 		t.Run(whom, func(t *testing.T) {
 			p := newProject(t)
@@ -86,6 +88,7 @@ func TestClaimAndJoinNameUnmergedWork(t *testing.T) {
 }
 
 func TestEmptyClaimSaysWhyEachReadyNeedWasPassedOver(t *testing.T) {
+	testbin.Slow(t)
 	p := newProject(t)
 	a, web := p.start(), p.seat("web")
 	a.OK("join", A{"handle": "api"})

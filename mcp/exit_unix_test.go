@@ -32,6 +32,7 @@ func TestSignalEndsTheSessionCleanly(t *testing.T) {
 }
 
 func TestServerExitsWithItsParentAndTakesBackItsLastPage(t *testing.T) {
+	testbin.Slow(t)
 	p := newProject(t)
 	// The test keeps the input open, as a host's other children may.
 	serverIn, in, err := os.Pipe()

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"dispatchroom/internal/mcptest"
+	"dispatchroom/internal/testbin"
 )
 
 var toAnswer = regexp.MustCompile(`(?m)^    dispatch post --re (\d+) ANSWER\n    \(or rule dismiss \d+\)$`)
@@ -41,6 +42,7 @@ func ask(a *mcptest.Agent, note, words string) string {
 }
 
 func TestEachQuestionAndBlockerWaitsForItsOwnAnswer(t *testing.T) {
+	testbin.Slow(t)
 	for _, notes := range [][2]string{{"question", "question"}, {"question", "blocker"}, {"blocker", "question"}} {
 		t.Run(notes[0]+" and "+notes[1], func(t *testing.T) {
 			p := newProject(t)

@@ -140,6 +140,7 @@ func follow(a *mcptest.Agent, result string, args A) string {
 }
 
 func TestLongestDetailAndThreadArePagedWithoutLoss(t *testing.T) {
+	testbin.Slow(t)
 	a := newProject(t).seat("api")
 	var detail strings.Builder
 	for i := 0; detail.Len() < 200<<10; i++ {

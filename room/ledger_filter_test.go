@@ -7,13 +7,14 @@ import (
 	"slices"
 	"testing"
 
+	"dispatchroom/internal/testbin"
 	. "dispatchroom/room"
-
 	"dispatchroom/room/rules"
 )
 
 // Each filter here has common and rare values, since a query finds few needs in another way than many.
 func TestCombinedFiltersPageThroughExactlyTheirNeeds(t *testing.T) {
+	testbin.Slow(t)
 	suite(t, func(t *testing.T, d *desk) {
 		ctx, rng := t.Context(), rand.New(rand.NewPCG(3, 4))
 		pick := func(common, rare string) string { return []string{common, rare}[rng.IntN(40)/39] }

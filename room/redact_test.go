@@ -9,8 +9,8 @@ import (
 
 	"dispatchroom/internal/board/tasks"
 	"dispatchroom/internal/engine"
+	"dispatchroom/internal/testbin"
 	. "dispatchroom/room"
-
 	"dispatchroom/room/audit"
 	"dispatchroom/room/rules"
 )
@@ -90,6 +90,7 @@ func TestWordsThatComeBackAfterTheirRedactionAreExposed(t *testing.T) {
 }
 
 func TestARedactionThatAReaderHoldsUpSaysSoAndCanBeFinished(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel() // it waits out SQLite's patience
 	d := newDesk(t)
 	n := d.need("oops")

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"dispatchroom/internal/testbin"
 	. "dispatchroom/room"
-
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
 )
@@ -119,6 +119,7 @@ func TestOnlyChairsPostNeedsWhenSoSet(t *testing.T) {
 }
 
 func TestTheLedgerCountsAgingNeedsWhateverTheLastSweepSaw(t *testing.T) {
+	testbin.Slow(t)
 	suite(t, func(t *testing.T, d *desk) {
 		rng := rand.New(rand.NewPCG(5, 6))
 		var live []Ref

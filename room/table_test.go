@@ -7,10 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	. "dispatchroom/room"
-
 	"dispatchroom/internal/submit"
 	"dispatchroom/internal/testbin"
+	. "dispatchroom/room"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
 )
@@ -142,6 +141,7 @@ func outcome(verb string, state rules.NeedState, actor string) (rules.NeedState,
 }
 
 func TestEveryStateVerbAndActor(t *testing.T) {
+	testbin.Slow(t)
 	for _, ruling := range Rulings {
 		if allowed["rule "+ruling] == nil && ruling != rules.Dismiss { // which is about a question, whatever its need
 			t.Errorf("the ruling %s has no line in the contract", ruling)

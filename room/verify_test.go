@@ -12,8 +12,8 @@ import (
 
 	"dispatchroom/internal/engine"
 	"dispatchroom/internal/importer/load"
+	"dispatchroom/internal/testbin"
 	. "dispatchroom/room"
-
 	"dispatchroom/room/audit"
 	"dispatchroom/room/rules"
 )
@@ -88,6 +88,7 @@ func wellUsed(t *testing.T) *desk {
 }
 
 func TestAHandEditOfAnyDerivedTableIsExposedAndRebuilt(t *testing.T) {
+	testbin.Slow(t)
 	d := wellUsed(t)
 	sound := must(d.Verify(t.Context()))(t)
 	for _, edit := range []struct{ table, sql string }{
@@ -210,6 +211,7 @@ func TestAReceiptShowsItsThreadAndNoOtherNeed(t *testing.T) {
 
 // The replay puts facts and finished needs away, and must find them again.
 func TestALongLogVerifiesThroughItsTemporaryFiles(t *testing.T) {
+	testbin.Slow(t)
 	const tasks = 8000
 	d := newDesk(t)
 	early := must(d.owner.Post(t.Context(), PostRequest{Text: "to be struck much later"}))(t).Post.Seq

@@ -83,6 +83,7 @@ func TestLogIsTheWireView(t *testing.T) {
 }
 
 func TestWatchWaitsForTheRoomAndFollowsIt(t *testing.T) {
+	testbin.Slow(t)
 	p := newProject(t)
 	watch := p.start("watch")
 	watch.next("no room here yet")

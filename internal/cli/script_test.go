@@ -22,6 +22,7 @@ import (
 // TestScripts runs the transcripts in testdata/script against the real binary.
 // Each starts in a project folder of its own, with an empty home folder.
 func TestScripts(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	params := scriptParams(t)
 	params.Dir = filepath.Join("testdata", "script")

@@ -82,6 +82,7 @@ func TestWakeRunsOncePerBatchAndNeverTwiceAtATime(t *testing.T) {
 }
 
 func TestWakeBacksOffUntilSomethingIsNew(t *testing.T) {
+	testbin.Slow(t)
 	p := newProject(t)
 	p.owner("need", "Add a rate limiter")
 	// Reporting at each run is no progress while the same need stays unclaimed.
@@ -102,6 +103,7 @@ func TestWakeBacksOffUntilSomethingIsNew(t *testing.T) {
 }
 
 func TestWakeRetriesAFailingCommandEverMoreSlowly(t *testing.T) {
+	testbin.Slow(t)
 	p := newProject(t)
 	p.agent("--seat", "api")
 	p.owner("need", "Add a rate limiter")
@@ -114,6 +116,7 @@ func TestWakeRetriesAFailingCommandEverMoreSlowly(t *testing.T) {
 }
 
 func TestWakeLeavesAPausedSeatAlone(t *testing.T) {
+	testbin.Slow(t)
 	p := newProject(t)
 	p.agent("--seat", "api")
 	p.owner("pause", "api", "Stop")
@@ -164,6 +167,7 @@ func TestStoppingWakeStopsItsWholeRun(t *testing.T) {
 }
 
 func TestWakeRestsAfterAHostThatCancelsEveryAnsweredCall(t *testing.T) {
+	testbin.Slow(t)
 	p := newProject(t)
 	wake := p.wake(gated, "--backoff", "10ms")
 	wake.next("made this new seat")
@@ -198,6 +202,7 @@ func (p project) takes(more ...string) string {
 }
 
 func TestWakeStartsASeatThatHoldsANeedThreeTimesMore(t *testing.T) {
+	testbin.Slow(t)
 	for ending, report := range map[string]string{"": "the run left #3 held; trying again", "; exit 7": "the run failed"} {
 		t.Run(report, func(t *testing.T) {
 			p := newProject(t)
@@ -220,6 +225,7 @@ func TestWakeStartsASeatThatHoldsANeedThreeTimesMore(t *testing.T) {
 }
 
 func TestWakeLeavesAHolderAloneThatWaitsOnSomeoneElse(t *testing.T) {
+	testbin.Slow(t)
 	for name, command := range map[string]string{
 		"draft": "done --shipped it --where here", "question": "status Which? --note question", "blocker": "status Stuck --note blocker",
 		"message": "post Which? --to owner", "pause": "pause api Stop",

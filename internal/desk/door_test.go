@@ -12,6 +12,7 @@ import (
 
 	"dispatchroom/internal/desk/views"
 	"dispatchroom/internal/serve"
+	"dispatchroom/internal/testbin"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
 	"dispatchroom/room/rules"
@@ -164,6 +165,7 @@ func TestAStewardGovernsOnlyTheirOwnSeats(t *testing.T) {
 }
 
 func TestAStreamEndsWithItsVisit(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	s := newStage(t)
 	must(s.owner.Invite(t.Context(), room.InviteRequest{Handle: "ops", Person: true}))(t)

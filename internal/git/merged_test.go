@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"dispatchroom/internal/gittest"
+	"dispatchroom/internal/testbin"
 )
 
 // text returns a file of twenty lines, with some replaced.
@@ -41,6 +42,7 @@ func wantState(t *testing.T, r gittest.Repo, commit string, want State) {
 }
 
 func TestHas(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	// In each case main has moved on, and work has two commits on a branch: first, and tip.
 	type scene struct {
@@ -216,6 +218,7 @@ func chain(i int) ([]int, int) {
 }
 
 func TestAncestryIsRightWhateverTheClocks(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 2))
 	r := gittest.New(t)
@@ -237,6 +240,7 @@ func TestAncestryIsRightWhateverTheClocks(t *testing.T) {
 }
 
 func TestHasOnLongShallowAndDamagedHistories(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	r := gittest.New(t)
 	ids := importGraph(r, MaxSearch+10, chain)

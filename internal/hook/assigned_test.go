@@ -5,9 +5,12 @@ package hook_test
 import (
 	"strings"
 	"testing"
+
+	"dispatchroom/internal/testbin"
 )
 
 func TestAssignedAgentIsNotSentToJoinClaimOrCommit(t *testing.T) {
+	testbin.Slow(t)
 	p := newProject(t)
 	p.owner("need", "Print the counts")
 	c := p.chat("one", "--seat", "api", "--autonomy", "run")

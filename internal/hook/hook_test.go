@@ -168,6 +168,7 @@ func TestNewConversationOnAnOldConnectionLearnsItsSeat(t *testing.T) {
 }
 
 func TestOthersWordsGiveNoSeat(t *testing.T) {
+	testbin.Slow(t)
 	p := newProject(t)
 	briefing := p.joined("api").call("join", nil)
 	need := p.owner("need", strings.Split(briefing, "\n")[0], "--text", briefing)
@@ -196,6 +197,7 @@ func TestSeatOfTheSameNameInAnotherRoomIsNotPaused(t *testing.T) {
 }
 
 func TestSubagentsAndTheirParent(t *testing.T) {
+	testbin.Slow(t)
 	p := newProject(t)
 	parent := p.joined("api")
 	p.owner("need", "The parent's", "--files", "parent")
@@ -222,6 +224,7 @@ func TestSubagentsAndTheirParent(t *testing.T) {
 }
 
 func TestSeatThatHasLeft(t *testing.T) {
+	testbin.Slow(t)
 	p := newProject(t)
 	early, late, revoked := p.joined("early"), p.joined("late"), p.joined("revoked")
 	early.call("post", A{"verb": "bye", "text": "Bye"})
@@ -234,6 +237,7 @@ func TestSeatThatHasLeft(t *testing.T) {
 }
 
 func TestHeldPathInAnySpellingAndWorktree(t *testing.T) {
+	testbin.Slow(t)
 	p := newProject(t)
 	api, web := p.joined("api"), p.joined("web")
 	p.owner("need", "Draw the page", "--files", "src/page")
@@ -261,6 +265,7 @@ func (c chat) expectStamp(what, dir string) {
 }
 
 func TestStampsFollowTheWork(t *testing.T) {
+	testbin.Slow(t)
 	p := newProject(t)
 	second, third := p.worktree("second"), p.worktree("third")
 	p.git("init", "--quiet", "second/vendored")
@@ -301,6 +306,7 @@ func TestStampsFollowTheWork(t *testing.T) {
 }
 
 func TestReminderAtAStop(t *testing.T) {
+	testbin.Slow(t)
 	p := newProject(t)
 	api := p.joined("api")
 	p.silent("holding nothing", api.hook("stop", A{}))
@@ -334,6 +340,7 @@ func TestReminderAtAStop(t *testing.T) {
 }
 
 func TestReminderOfAReviewer(t *testing.T) {
+	testbin.Slow(t)
 	p := newProject(t)
 	api, qa := p.joined("api"), p.joined("qa")
 	r := must(room.Open(room.Options{Home: filepath.Join(p.home, ".dispatch"), Dir: p.dir}))

@@ -111,6 +111,7 @@ func kinds(r Report) (all []string) {
 }
 
 func TestEachFormatImportsOnceVerifiesAndCanBeWorked(t *testing.T) {
+	testbin.Slow(t)
 	for format, c := range map[string]struct{ counts, states, worked string }{
 		"beads":              {"{5 5} {1 1} {2 2} {1 1} {1 1} {0 0} {1 1}", "map[done:1 in_progress:1 open:2 parked:1]", "[]"},
 		"board":              {"{3 3} {1 1} {2 2} {0 0} {1 1} {1 1} {0 0}", "map[done:1 in_review:1 open:1]", "[legacy-8]"},

@@ -21,6 +21,7 @@ import (
 
 	"dispatchroom/internal/gittest"
 	"dispatchroom/internal/proc"
+	"dispatchroom/internal/testbin"
 )
 
 var (
@@ -89,6 +90,7 @@ func (s *scene) wantAgreement(good []int64) {
 
 // A quarter of the kills fall at any moment of a drain, and the rest while it publishes a commit, which is a small part of it.
 func TestKills(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	random := rand.New(rand.NewPCG(*seed, 1))
 	s, remote, _ := newClones(t)
@@ -247,6 +249,7 @@ func (p *person) act() string {
 }
 
 func TestRacesWithAPerson(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	random := rand.New(rand.NewPCG(*seed, 2))
 	s := newScene(t)

@@ -55,6 +55,7 @@ func TestAnotherBranchThatIsCheckedOutNowhere(t *testing.T) {
 }
 
 func TestCheckRuns(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	for bad, most := range map[int64]int{0: 1, 1: 10, 19: 10, 32: 10} {
 		t.Run(fmt.Sprint("bad need ", bad), func(t *testing.T) {
@@ -84,6 +85,7 @@ func TestCheckRuns(t *testing.T) {
 }
 
 func TestAPairThatFailsOnlyTogether(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	s := newScene(t)
 	for n, file := range []string{"left", "a", "right", "b"} {
@@ -99,6 +101,7 @@ func TestAPairThatFailsOnlyTogether(t *testing.T) {
 }
 
 func TestAFlakyCheckBlamesNobody(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	// The runs that fail by chance: the first; both of the whole batch and the one that blames need 1.
 	for _, failing := range []string{"1", "1|2|4|5"} {
@@ -114,6 +117,7 @@ func TestAFlakyCheckBlamesNobody(t *testing.T) {
 }
 
 func TestABranchThatFailsByItself(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	s := newScene(t)
 	s.main.Commit("bad", "broken\n")
@@ -131,6 +135,7 @@ func TestABranchThatFailsByItself(t *testing.T) {
 }
 
 func TestConflicts(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	s := newScene(t)
 	start := s.tip()
@@ -146,6 +151,7 @@ func TestConflicts(t *testing.T) {
 }
 
 func TestTheBranchMovesDuringTheCheck(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	s := newScene(t)
 	s.main.Commit("left", "x\n")
@@ -170,6 +176,7 @@ func TestTheBranchMovesDuringTheCheck(t *testing.T) {
 }
 
 func TestTheRoomChangesDuringTheCheck(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	s := newScene(t)
 	s.work(1, "a", "x\n")
@@ -235,6 +242,7 @@ func TestWorkThatSomebodyMergedOtherwise(t *testing.T) {
 }
 
 func TestAMergeThatWouldLoseTheWorkIsSentBack(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	s := newScene(t)
 	s.main.Git("config", "merge.ours.driver", "true")
@@ -249,6 +257,7 @@ func TestAMergeThatWouldLoseTheWorkIsSentBack(t *testing.T) {
 }
 
 func TestACrashBetweenGitAndTheRoom(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	s := newScene(t)
 	s.work(1, "a", "x\n")
@@ -271,6 +280,7 @@ func TestACrashBetweenGitAndTheRoom(t *testing.T) {
 }
 
 func TestALandingThatAnAbortedRebaseDropsComesBack(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	s := newScene(t)
 	start, own := s.tip(), s.main.Commit("mine", "x\n")
@@ -311,6 +321,7 @@ func TestThePersonIsToldOfALandingThatTheBranchHasLost(t *testing.T) {
 }
 
 func TestTheCheckIsKeptInBounds(t *testing.T) {
+	testbin.Slow(t)
 	s := newScene(t)
 	pids := gittest.Folder(t, "pids")
 	s.config.Setup = "test ! -e built.local && echo > built.local"
@@ -331,6 +342,7 @@ func TestTheCheckIsKeptInBounds(t *testing.T) {
 }
 
 func TestGitsOwnFailuresBlameNoNeed(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	s := newScene(t)
 	s.work(1, "a", "x\n")
@@ -383,6 +395,7 @@ func TestNothingOfAnAgentsIsRun(t *testing.T) {
 }
 
 func TestSubmodulesAreFilledForTheCheck(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	s, library := newScene(t), gittest.New(t)
 	library.Commit("version", "1\n")
@@ -404,6 +417,7 @@ func TestSubmodulesAreFilledForTheCheck(t *testing.T) {
 }
 
 func TestLandersOfOneRepositoryTakeTurns(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	first := newScene(t)
 	second := sceneIn(t, first.main)

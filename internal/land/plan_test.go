@@ -2,9 +2,14 @@
 
 package land
 
-import "testing"
+import (
+	"testing"
+
+	"dispatchroom/internal/testbin"
+)
 
 func TestAnAgentThatStaysOnOneBranch(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	s := newScene(t)
 	first := s.work(1, "a", "x\n")
@@ -28,6 +33,7 @@ func TestAnAgentThatStaysOnOneBranch(t *testing.T) {
 }
 
 func TestWorkOfALiveNeedDoesNotRideIn(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	for _, state := range []State{Held, InReview, SentBack} {
 		s := newScene(t)
@@ -41,6 +47,7 @@ func TestWorkOfALiveNeedDoesNotRideIn(t *testing.T) {
 }
 
 func TestWorkDoesNotRideInAsARebasedCopy(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	s := newScene(t)
 	rejected := s.work(1, "a", "x\n")
@@ -60,6 +67,7 @@ func TestWorkDoesNotRideInAsARebasedCopy(t *testing.T) {
 }
 
 func TestTwoNeedsThatOneAgentHoldsAtOnce(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	s := newScene(t)
 	start := s.tip()
@@ -75,6 +83,7 @@ func TestTwoNeedsThatOneAgentHoldsAtOnce(t *testing.T) {
 }
 
 func TestWorkOfAClosedNeed(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	s := newScene(t)
 	first := s.commit(s.tip(), "shared", "closed\n")
@@ -97,6 +106,7 @@ func TestWorkOfAClosedNeed(t *testing.T) {
 }
 
 func TestWorkThatWasSquashedOrPublishedStopsNothing(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	s := newScene(t)
 	completed := s.work(1, "a", "x\n")

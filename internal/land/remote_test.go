@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"dispatchroom/internal/gittest"
+	"dispatchroom/internal/testbin"
 )
 
 // newClones returns a scene in a clone of a bare remote, the remote, and a teammate's clone.
@@ -17,6 +18,7 @@ func newClones(t *testing.T) (s *scene, remote, teammate gittest.Repo) {
 }
 
 func TestPush(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	s, remote, teammate := newClones(t)
 	s.config.Push = true
@@ -57,6 +59,7 @@ func TestPush(t *testing.T) {
 }
 
 func TestLandedIsNotPushed(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	s, remote, _ := newClones(t)
 	s.config.Push = true
@@ -82,6 +85,7 @@ func TestLandedIsNotPushed(t *testing.T) {
 }
 
 func TestPushMakesTheRemotesBranch(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	s, remote, _ := newClones(t)
 	s.main.Git("checkout", "-q", "--no-track", "-b", "next")
@@ -92,6 +96,7 @@ func TestPushMakesTheRemotesBranch(t *testing.T) {
 }
 
 func TestFollow(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	s, _, forge := newClones(t)
 	s.config.Follow, s.config.Check = true, ""
@@ -108,6 +113,7 @@ func TestFollow(t *testing.T) {
 }
 
 func TestARemoteSeatsCommit(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	s, remote, seat := newClones(t)
 	s.room.done(1, seat.Commit("a", "x\n"))

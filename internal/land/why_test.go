@@ -5,9 +5,12 @@ package land
 import (
 	"errors"
 	"testing"
+
+	"dispatchroom/internal/testbin"
 )
 
 func TestWhy(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	s := newScene(t)
 	start := s.tip()

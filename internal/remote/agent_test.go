@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"dispatchroom/internal/mcptest"
+	"dispatchroom/internal/testbin"
 	"dispatchroom/room"
 	"dispatchroom/room/record"
 )
@@ -303,6 +304,7 @@ func TestAnAgentRidesOutARestartOverTLS(t *testing.T) {
 }
 
 func TestTheEndOfInputEndsAnAgentWhoseServerIsDown(t *testing.T) {
+	testbin.Slow(t)
 	s := newSite(t, "test")
 	server := s.serve()
 	b := balance(t, server.url)

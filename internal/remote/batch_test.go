@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"dispatchroom/internal/mcptest"
+	"dispatchroom/internal/testbin"
 )
 
 func toolCall(id any, tool string, args A) A {
@@ -105,6 +106,7 @@ func TestThePageOfABatchThatWasNeverAnsweredIsReadAgain(t *testing.T) {
 }
 
 func TestAHostOnHTTPThatCancelsEveryAnsweredCall(t *testing.T) {
+	testbin.Slow(t)
 	s := newSite(t, "test")
 	api := &host{url: balance(t, s.serve().url, s.serve().url).url, token: s.token("api")}
 	cancelling := func(tool string, args A) string {

@@ -33,6 +33,7 @@ func follow(t *testing.T, cmd *exec.Cmd) func(want string) {
 }
 
 func TestEverydayCommandsAgainstAURL(t *testing.T) {
+	testbin.Slow(t)
 	s := newSite(t, "test")
 	server := s.serve()
 	laptop, box := newMachine(t, server.url+"/"), newMachine(t, server.url)
@@ -105,6 +106,7 @@ func TestAStewardGovernsFromAnotherMachine(t *testing.T) {
 }
 
 func TestWakeAndHooksUseTheStandingKey(t *testing.T) {
+	testbin.Slow(t)
 	s := newSite(t, "test")
 	m := newMachine(t, s.serve().url)
 	hook := func() string {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"dispatchroom/internal/mcptest"
+	"dispatchroom/internal/testbin"
 	"dispatchroom/room"
 )
 
@@ -118,6 +119,7 @@ func nestedPlan() string {
 }
 
 func TestAPlanIsOneCallAndEachNeedOneMore(t *testing.T) {
+	testbin.Slow(t)
 	inEachWay(t, func(t *testing.T, s team) {
 		const needs = 20
 		chair := s.chair()
@@ -147,6 +149,7 @@ func TestAPlanIsOneCallAndEachNeedOneMore(t *testing.T) {
 }
 
 func TestAWaitForWorkEndsOnAMessageANeedOrTheEndOfTheWork(t *testing.T) {
+	testbin.Slow(t)
 	inEachWay(t, func(t *testing.T, s team) {
 		api, web := s.worker("api"), s.worker("web")
 		first, second := s.need("First"), s.need("Second")
@@ -193,6 +196,7 @@ func TestCanonAndTheStatusTableAreNotRepeated(t *testing.T) {
 }
 
 func TestEachArgumentThatTakesANeedTakesItsKeyAndItsItem(t *testing.T) {
+	testbin.Slow(t)
 	inEachWay(t, func(t *testing.T, s team) {
 		c := s.chair()
 		for i, form := range []string{"p0/k%d", "SHOP-%d", "item:%d"} {
@@ -233,6 +237,7 @@ func TestEachArgumentThatTakesANeedTakesItsKeyAndItsItem(t *testing.T) {
 }
 
 func TestExactlyOneWaitingReviewerGetsAReview(t *testing.T) {
+	testbin.Slow(t)
 	inEachWay(t, func(t *testing.T, s team) {
 		api, reviewers := s.worker("api"), []caller{s.reviewer("ann"), s.reviewer("bob"), s.reviewer("cy")}
 		need := mcptest.Seq(ok(t, api, "need", A{"title": "Limit requests", "review": true}))
@@ -264,6 +269,7 @@ func TestExactlyOneWaitingReviewerGetsAReview(t *testing.T) {
 }
 
 func TestNoAgentMakesItselfAReviewer(t *testing.T) {
+	testbin.Slow(t)
 	inEachWay(t, func(t *testing.T, s team) {
 		api, web, ann := s.worker("api"), s.worker("web"), s.reviewer("ann")
 		need := mcptest.Seq(ok(t, api, "need", A{"title": "Limit requests", "review": true}))

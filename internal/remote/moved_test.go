@@ -10,11 +10,13 @@ import (
 	"dispatchroom/internal/gittest"
 	"dispatchroom/internal/ops"
 	"dispatchroom/internal/remote"
+	"dispatchroom/internal/testbin"
 	"dispatchroom/room"
 	"dispatchroom/room/worktree"
 )
 
 func TestStampsAndFilesFollowTheAgent(t *testing.T) {
+	testbin.Slow(t)
 	s := newSite(t, "shop")
 	url := s.serve().url
 	repo := gittest.New(t)

@@ -12,6 +12,7 @@ import (
 
 	"dispatchroom/internal/report"
 	"dispatchroom/internal/roomtest"
+	"dispatchroom/internal/testbin"
 	"dispatchroom/room/record"
 )
 
@@ -289,6 +290,7 @@ esac`)
 }
 
 func TestWhatCannotRunIsRefusedBeforeAnythingIsWritten(t *testing.T) {
+	testbin.Slow(t)
 	p := newEmptyProject(t)
 	p.need("Work")
 	p.owner("invite", "ann", "--person")

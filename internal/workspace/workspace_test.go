@@ -15,6 +15,7 @@ import (
 
 	"dispatchroom/internal/git"
 	"dispatchroom/internal/gittest"
+	"dispatchroom/internal/testbin"
 )
 
 func TestMain(m *testing.M) {
@@ -68,6 +69,7 @@ func (s *scene) refused(words string) func(string, error) {
 }
 
 func TestManyAreMadeAndRemovedAtOnce(t *testing.T) {
+	testbin.Slow(t)
 	t.Parallel()
 	origin := gittest.New(t)
 	origin.Commit("a", "1\n")

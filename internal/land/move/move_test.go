@@ -15,6 +15,7 @@ import (
 
 	"dispatchroom/internal/git"
 	"dispatchroom/internal/gittest"
+	"dispatchroom/internal/testbin"
 )
 
 const moverEnv = "MOVE_TEST_STEP"
@@ -115,6 +116,7 @@ func TestOnlyFromTheCommitThatItStartedOn(t *testing.T) {
 }
 
 func TestWhatIsInTheWay(t *testing.T) {
+	testbin.Slow(t)
 	for name, c := range map[string]struct {
 		do           func(*scene)
 		path, status string
@@ -141,6 +143,7 @@ func TestWhatIsInTheWay(t *testing.T) {
 }
 
 func TestWhatThePersonHasBegunIsNotDisturbed(t *testing.T) {
+	testbin.Slow(t)
 	s := newScene(t)
 	s.Git("-c", "sequence.editor=echo break >", "rebase", "-q", "-i", "HEAD")
 	s.wantBlocked("being rebased or bisected")
@@ -213,6 +216,7 @@ func TestASparseCheckoutStaysSparse(t *testing.T) {
 }
 
 func TestRecoveryAfterTheMoverAndItsGitAreKilled(t *testing.T) {
+	testbin.Slow(t)
 	s := newScene(t)
 	s.Write("own", "mine\n")
 	s.Hook("reference-transaction", "echo $PPID > .git/update-ref")
