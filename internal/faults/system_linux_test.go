@@ -22,24 +22,26 @@ import (
 // fillUp posts until the disk refuses, then has it mended, and checks that exactly the acknowledged posts are there.
 func (s *site) fillUp(api *mcptest.Agent, mend func()) {
 	var texts []string
-	var refusal string
-	for i := 0; refusal == ""; i++ {
-		text := fmt.Sprint(i, strings.Repeat(" filler", 500))
+	var refused string
+	// A write that fails can leave room for a smaller one, so it takes several refusals in a row of the smallest.
+	for i, filler, refusals := 0, 500, 0; refusals < 5; i++ {
+		text := fmt.Sprint(i, strings.Repeat(" filler", filler))
 		result, err := api.Call("post", args{"text": text})
-		if check(s.t, err); i > 5000 {
+		switch check(s.t, err); {
+		case i > 5000:
 			s.t.Fatal("the disk never filled")
+		case !result.IsError:
+			texts, refusals = append(texts, text), 0
+		case !strings.Contains(result.Text, "free some space"):
+			s.t.Fatalf("the refusal does not name the cause: %s", result.Text)
+		default:
+			refused, filler, refusals = text, 0, refusals+1
 		}
-		if texts = append(texts, text); result.IsError {
-			refusal = result.Text
-		}
-	}
-	if !strings.Contains(refusal, "free some space") {
-		s.t.Fatalf("the refusal does not name the cause: %s", refusal)
 	}
 	api.OK("ledger", nil)
 	mend()
-	api.OK("post", args{"text": texts[len(texts)-1]})
-	s.holds(texts...)
+	api.OK("post", args{"text": refused})
+	s.holds(append(texts, refused)...)
 }
 
 func TestAFileThatCannotGrowRefusesWritesAndLosesNone(t *testing.T) {

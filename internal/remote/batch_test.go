@@ -99,7 +99,10 @@ func TestThePageOfABatchThatWasNeverAnsweredIsReadAgain(t *testing.T) {
 		defer close(ended)
 		_, _, _ = api.post(t.Context(), []any{toolCall(1, "read_since", nil), toolCall(2, "post", A{"text": "Half way"}), endless})
 	}()
-	eventually(t, "the batch is half way", func() bool { return s.posts()[len(s.posts())-1].Words.Text == "Half way" })
+	eventually(t, "the batch is half way", func() bool {
+		posts := s.posts()
+		return posts[len(posts)-1].Words.Text == "Half way"
+	})
 	server.kill()
 	<-ended
 	ok(t, &host{url: s.serve().url, token: api.token}, "read_since", nil, "> Do not miss this")
