@@ -2,7 +2,7 @@
 // Markdown tables. Each figure is a ratio between things that were measured in
 // turns within the one run, so run it on an otherwise idle machine.
 //
-//	go run ./cmd/bench -released BINARY -peers DIR   every goal, in about ten minutes
+//	go run ./cmd/bench -released BINARY -peers DIR   every goal, in about twelve minutes
 //	go run ./cmd/bench -only calls,writers           some of them; -help lists the sections
 //	go run ./cmd/bench -all                          also what has no goal
 package main

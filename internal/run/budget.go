@@ -3,6 +3,7 @@ package run
 import (
 	"fmt"
 
+	"dispatchroom/internal/text"
 	"dispatchroom/room/record"
 )
 
@@ -26,7 +27,7 @@ func (p *purse) spent() string {
 	case p.Runs >= p.MaxRuns:
 		return fmt.Sprintf("--max-runs %d is used up", p.MaxRuns)
 	case p.Budget > 0 && p.Budget-p.Charged < p.leastShare():
-		return fmt.Sprintf("--budget %s is used up", Dollars(p.Budget))
+		return fmt.Sprintf("--budget %s is used up", text.Dollars(p.Budget))
 	}
 	return ""
 }

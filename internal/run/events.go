@@ -128,17 +128,9 @@ type Spending struct {
 	Budget  int64 `json:"budgetMicroUSD,omitzero"`
 }
 
-// Dollars writes millionths of a dollar in cents, or finer if that would show none.
-func Dollars(microUSD int64) string {
-	if microUSD > 0 && microUSD < 10_000 {
-		return fmt.Sprintf("$%.4f", float64(microUSD)/1e6)
-	}
-	return fmt.Sprintf("$%.2f", float64(microUSD)/1e6)
-}
-
 // Cost says what has been spent. What is not known is never shown as nothing.
 func (s Spending) Cost() string {
-	cost := Dollars(s.MicroUSD)
+	cost := text.Dollars(s.MicroUSD)
 	switch {
 	case s.Priced == 0 && s.Unpriced > 0:
 		cost = "cost unknown"
@@ -149,9 +141,9 @@ func (s Spending) Cost() string {
 	case s.Budget == 0:
 		return cost
 	case s.Unpriced > 0:
-		return fmt.Sprintf("%s (%s of %s charged)", cost, Dollars(s.Charged), Dollars(s.Budget))
+		return fmt.Sprintf("%s (%s of %s charged)", cost, text.Dollars(s.Charged), text.Dollars(s.Budget))
 	}
-	return cost + " of " + Dollars(s.Budget)
+	return cost + " of " + text.Dollars(s.Budget)
 }
 
 // Clock writes a duration as 0.4s, 12s, 3m05s or 1h20m.

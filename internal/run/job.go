@@ -290,7 +290,7 @@ var endings = map[string]string{
 func (r *Run) tellEnd(c roster.Claim, o roster.Outcome, run record.Run) {
 	line := fmt.Sprintf(endings[o.Way], c.Seat, c.Need) + " (" + Clock(time.Duration(run.Millis)*time.Millisecond)
 	if run.MicroUSD != nil && *run.MicroUSD > 0 {
-		line += ", " + Dollars(*run.MicroUSD)
+		line += ", " + text.Dollars(*run.MicroUSD)
 	}
 	line += "). " + o.Cause
 	switch n := o.Need; {

@@ -137,7 +137,7 @@ func describe(c run.Config, plan run.Plan) string {
 	}
 	limits := fmt.Sprintf("%s of %s each, %s a need", text.Count(c.MaxRuns, "run"), room.Span(c.Timeout), text.Count(c.Attempts, "attempt"))
 	if c.Budget > 0 {
-		limits += ", " + run.Dollars(c.Budget) + " in all"
+		limits += ", " + text.Dollars(c.Budget) + " in all"
 	}
 	row("Limits", "%s", limits)
 	if len(plan.Credentials) > 0 {
