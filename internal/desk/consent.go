@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -87,11 +88,24 @@ func invite(v *visit) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	inv, err := v.caller().Invite(v.Context(), room.InviteRequest{
+	req := room.InviteRequest{
 		Handle: v.field("handle"), Roles: v.phrases("roles"), Chair: v.checked("chair"), Reviewer: v.checked("reviewer"), Steward: v.field("steward"),
 		Custody: v.field("custody"), For: room.Span(length), Autonomy: v.field("autonomy"), Cadence: v.field("cadence"), New: true,
-	})
+	}
+	if v.checked("token") {
+		return seatWithToken(v, req)
+	}
+	inv, err := v.caller().Invite(v.Context(), req)
 	return secret{Invitation: inv}.outcome(), err
+}
+
+// seatWithToken refuses a choice on the form that a token's seat would not have. With an end date, the room refuses a handle that is taken.
+func seatWithToken(v *visit, req room.InviteRequest) (outcome, error) {
+	if req.Custody != rules.CustodyUnattended || req.Cadence != "" || req.For == 0 || cmp.Or(rules.Name(req.Steward), v.me.Handle) != v.me.Handle {
+		return outcome{}, rules.Refuse(rules.Invalid, "A seat with a token starts unattended, with an end date, no cadence, and you as its steward.").Then("Choose that, and change its grant afterwards.")
+	}
+	token, err := v.caller().Token(v.Context(), room.TokenRequest{Handle: req.Handle, Roles: req.Roles, Chair: req.Chair, Reviewer: req.Reviewer, For: req.For, Autonomy: req.Autonomy})
+	return secret{Token: token}.outcome(), err
 }
 
 func newCode(v *visit) (outcome, error) {

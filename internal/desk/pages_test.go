@@ -276,3 +276,15 @@ func TestTimelineLayout(t *testing.T) {
 	equal(t, "some lengths", lasted(88*time.Minute)+", "+lasted(50*time.Hour)+", "+lasted(2*time.Hour+time.Second), "1h 28m, 2d 2h, 2h")
 	equal(t, "the third tick", c.Ticks[2], tick{"60.00%", now.Add(-80 * time.Minute)})
 }
+
+func TestTheInvitationsFormSeatsAProgramWithAToken(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	c := s.signIn(room.Owner)
+	c.get("/invite").is(t, http.StatusOK, "Make a bearer token instead")
+	c.submit("/invite", "handle", "ci", "token", "1", "ends", "7d", "custody", "checked-in").is(t, http.StatusBadRequest, "starts unattended")
+	page := c.submit("/invite", "handle", "ci", "token", "1", "ends", "7d", "custody", "unattended", "roles", "tests").is(t, http.StatusOK)
+	c.submit("/invite", "handle", "ci", "token", "1", "ends", "7d", "custody", "unattended").is(t, http.StatusBadRequest, "exists")
+	seat := must(s.Authenticate(t.Context(), regexp.MustCompile(`dr_ci_[\w-]+`).FindString(page.body)))(t)
+	equal(t, "the seat's roles", strings.Join(seat.Roles, " "), "tests")
+}
