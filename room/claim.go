@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"dispatchroom/internal/checkout"
 	"dispatchroom/internal/engine"
 	"dispatchroom/internal/pick"
 	"dispatchroom/internal/session"
@@ -53,7 +54,7 @@ func (cl *claiming) await(ctx context.Context) (*Receipt, error) {
 				return false, err
 			}
 		}
-		stamp := cl.stamp()
+		stamp := checkout.Stamp(cl.session())
 		refusal = cl.session().Amend(ctx, func(t *engine.Tx, me *Seat) (err error) {
 			r, err = cl.try(t, me, stamp)
 			return err
@@ -236,7 +237,7 @@ func (cl *claiming) after(t *engine.Tx, done *submit.Outcome, stamp record.Args)
 
 // doneAndClaim makes both in one transaction, and waits only if that claims nothing.
 func (c *Caller) doneAndClaim(ctx context.Context, compose composer, cl *claiming) (r *Receipt, err error) {
-	stamp := c.stamp()
+	stamp := checkout.Stamp(c.session())
 	err = c.session().Amend(ctx, func(t *engine.Tx, me *Seat) error {
 		call, err := compose(t, me)
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"strings"
 
+	"dispatchroom/internal/checkout"
 	"dispatchroom/internal/engine"
 	"dispatchroom/internal/spelling"
 	"dispatchroom/internal/submit"
@@ -27,7 +28,7 @@ func (c *Caller) Post(ctx context.Context, req PostRequest) (*Receipt, error) {
 	r, err := c.submit(ctx, func(t *engine.Tx, _ *Seat) (call submit.Call, err error) {
 		if req.Re != "" {
 			_, post.Re, err = t.ResolvePost(string(req.Re))
-		} else if n := c.given(t); n != nil && verb == "" && post.To != rules.Canon {
+		} else if n := checkout.Given(t, c.session()); n != nil && verb == "" && post.To != rules.Canon {
 			post.Re = n.ID // so that the answer starts an agent on it again
 		}
 		words := record.Words{Text: strings.TrimSpace(req.Text), Summary: strings.TrimSpace(req.Summary)}

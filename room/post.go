@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"dispatchroom/internal/checkout"
 	"dispatchroom/internal/engine"
 	"dispatchroom/internal/submit"
 	"dispatchroom/room/record"
@@ -49,21 +50,11 @@ func (c *Caller) checkMerged(w *Work) {
 	}
 }
 
-// stamp returns the args that say what the caller has checked out. Call it
-// before the transaction, so that nobody waits behind the write lock for git.
-func (c *Caller) stamp() (args record.Args) {
-	if git := c.session().Client().Git; git != nil {
-		args.Branch, args.Commit = git.Head()
-		args.Branch = strings.ToValidUTF8(args.Branch, "\uFFFD")
-	}
-	return args
-}
-
 // report returns a call on one of the seat's own needs, which it may leave unnamed.
 func (c *Caller) report(t *engine.Tx, need Ref, post record.Post, words record.Words, reviewed bool) (submit.Call, error) {
 	call := submit.Call{Entry: c.session().Entry(post, words), Reviewed: reviewed}
 	if need == "" {
-		if n := c.given(t); n != nil && (post.Verb != record.Status || !t.Seat(c.Handle()).Reviewer) {
+		if n := checkout.Given(t, c.session()); n != nil && (post.Verb != record.Status || !t.Seat(c.Handle()).Reviewer) {
 			call.Entry.Post.Re = n.ID
 		}
 		return call, nil
