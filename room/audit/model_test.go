@@ -336,6 +336,12 @@ func (w *world) finish(verbs map[record.Verb]int) {
 	}
 	all.Write(w.board())
 	for _, word := range w.redacted {
+		copied := func(p *room.Post) bool {
+			return p.Post.Args.Ruling == rules.Dispute && slices.Contains(p.Words.Tags, word)
+		}
+		if slices.ContainsFunc(w.posts, copied) {
+			continue // the dispute and its need each have that tag, and only one was redacted
+		}
 		found, err := w.Search(w.ctx, room.SearchRequest{Query: word})
 		w.must(err)
 		if before, _, shows := strings.Cut(all.String(), word); shows || len(found.Hits) > 0 {

@@ -37,12 +37,12 @@ func TestRender(t *testing.T) {
 	}
 }
 
-var ownTag = regexp.MustCompile(`^(?:/?(?:p|br|hr|h[3-6]|ul|ol|li|em|strong|del|code|pre|blockquote|table|thead|tbody|tr|th|td)|/a|ol start="\d+"|t[hd] align="\w+"|` +
+var ownTag = regexp.MustCompile(`^(?:/?(?:p|br|hr|h[3-6]|ul|ol|li|em|strong|del|code|pre|blockquote|table|thead|tbody|tr|th|td)|/a|p class="words"|ol start="\d+"|t[hd] align="\w+"|` +
 	`code class="language-[^"]*"|input (?:checked="" )?disabled="" type="checkbox"|a href="/n/\d+"|a href="(?i:https?)://[^"]+" rel="noreferrer noopener" target="_blank")>`)
 
 // Whatever is written, each tag in the result is one of the renderer's own.
 func FuzzRender(f *testing.F) {
-	for _, s := range []string{"<img src=x>", "[a](https://b/\"c d=e)", "```\"><b>\n#1", "[a][b]\n\n[b]: data:x 'c'", "![a ![b](c)](http://d)", "\t#1 (#2)\n> #3"} {
+	for _, s := range []string{"<img src=x>", "[a](https://b/\"c d=e)", "```\"><b>\n#1", "[a][b]\n\n[b]: data:x 'c'", "![a ![b](c)](http://d)", "\t#1 (#2)\n> #3", strings.Repeat("> ", 30) + "<b>"} {
 		f.Add(s)
 	}
 	f.Fuzz(func(t *testing.T, source string) {
